@@ -10,8 +10,8 @@ import random
 import tempfile
 from pathlib import Path
 
+from judgecal.config.settings import Settings
 from judgecal.improve.search import improve_prompt
-from judgecal.settings import Settings
 from tests.fakes.judges import obedient, rows, write_project
 from tests.fakes.provider import FakeProvider
 

@@ -19,8 +19,8 @@ from types import SimpleNamespace
 
 from benchmarks import provider
 from benchmarks.versus_inspect import PROMPT
+from tests.action.project import ENTRYPOINT, JUDGE, LABELS, Project, jsonl
 from tests.fakes.github import FakeGitHub
-from tests.github.project import ENTRYPOINT, JUDGE, LABELS, Project, jsonl
 
 SIZES = (100, 1000, 10_000, 100_000)
 IMPORTS = "import httpx, jinja2, numpy, pydantic, rich, scipy.special, typer"

@@ -10,16 +10,16 @@ from functools import cache, partial
 
 import numpy as np
 
-from judgecal.inputs.items import Item, LabelSet
-from judgecal.judgment import Judgment
-from judgecal.scheme import BINARY, PAIRWISE, Label, Scheme
-from judgecal.settings import Settings
+from judgecal.analysis.bias import measure_bias
+from judgecal.analysis.comparison import compare
+from judgecal.analysis.evidence import EXPERIMENT_ITEMS, Evidence
+from judgecal.analysis.measure import measure
+from judgecal.analysis.metrics import measure_metrics
+from judgecal.config.settings import Settings
+from judgecal.core.items import Item, LabelSet
+from judgecal.core.judgments import Judgment
+from judgecal.scales.scale import BINARY, PAIRWISE, Label, Scale
 from judgecal.stats.prevalence import Count, beats_chance, corrected_rate
-from judgecal.validation.bias import measure_bias
-from judgecal.validation.comparison import compare
-from judgecal.validation.evidence import EXPERIMENT_ITEMS, Evidence
-from judgecal.validation.measure import measure
-from judgecal.validation.metrics import measure_metrics
 
 POPULATION = 200_000
 SETTINGS = Settings()
@@ -30,7 +30,7 @@ Rng = np.random.Generator
 class World:
     """Labels, and a judge that answers afresh each time that it is asked. Classes are indexes."""
 
-    scheme: Scheme
+    scale: Scale
     labels: np.ndarray
     ask: Callable[[], np.ndarray]
 
@@ -43,11 +43,11 @@ def binary(rng: Rng, n: int, rate: float = 0.5, tpr: float = 0.9, tnr: float = 0
     return World(BINARY, fails * 1, lambda: 1 * (rng.random(n) < np.where(fails, tnr, 1 - tpr)))
 
 
-def classes(rng: Rng, n: int, scheme: Scheme, shares: Sequence[float], skill: float) -> World:
+def classes(rng: Rng, n: int, scale: Scale, shares: Sequence[float], skill: float) -> World:
     """The judge knows the label with the chance `skill`, and otherwise guesses."""
     guess = partial(rng.choice, len(shares), n, p=shares)
     labels = guess()
-    return World(scheme, labels, lambda: np.where(rng.random(n) < skill, labels, guess()))
+    return World(scale, labels, lambda: np.where(rng.random(n) < skill, labels, guess()))
 
 
 def scores(rng: Rng, n: int, top: int, noise: float, centre: float = 0.5, lean: float = 0) -> World:
@@ -57,19 +57,19 @@ def scores(rng: Rng, n: int, top: int, noise: float, centre: float = 0.5, lean: 
     def rate(values: np.ndarray) -> np.ndarray:
         return np.round(1 + (top - 1) * np.clip(values, 0, 1))
 
-    scheme = Scheme("score", scale=(1, top))
-    return World(scheme, rate(quality), lambda: rate(quality + rng.normal(lean, noise, n)))
+    scale = Scale("score", bounds=(1, top))
+    return World(scale, rate(quality), lambda: rate(quality + rng.normal(lean, noise, n)))
 
 
 def erratic_scores(rng: Rng, n: int, top: int) -> World:
     """Exactly right, but for one item in five that gets any score at all."""
-    world = classes(rng, n, Scheme("score", scale=(1, top)), [1 / top] * top, skill=0.8)
-    return World(world.scheme, world.labels + 1.0, lambda: world.ask() + 1.0)
+    world = classes(rng, n, Scale("score", bounds=(1, top)), [1 / top] * top, skill=0.8)
+    return World(world.scale, world.labels + 1.0, lambda: world.ask() + 1.0)
 
 
-TOPICS = Scheme("categories", ("billing", "delivery", "returns", "account", "other"))
-pairs = partial(classes, scheme=PAIRWISE, shares=(0.45, 0.45, 0.1))
-topics = partial(classes, scheme=TOPICS, shares=(0.4, 0.25, 0.2, 0.1, 0.05))
+TOPICS = Scale("categories", ("billing", "delivery", "returns", "account", "other"))
+pairs = partial(classes, scale=PAIRWISE, shares=(0.45, 0.45, 0.1))
+topics = partial(classes, scale=TOPICS, shares=(0.4, 0.25, 0.2, 0.1, 0.05))
 
 SIZES = (30, 50, 100, 300, 1000)
 GRID: dict[str, list[Scenario]] = {
@@ -97,12 +97,12 @@ def _item(label: Label, input_length: int, *output_lengths: int) -> Item:
 _judgment = cache(Judgment)
 
 
-def _named(scheme: Scheme, values: np.ndarray) -> list[Label]:
-    return [scheme.classes[at] for at in values.tolist()] if scheme.classes else values.tolist()
+def _named(scale: Scale, values: np.ndarray) -> list[Label]:
+    return [scale.classes[at] for at in values.tolist()] if scale.classes else values.tolist()
 
 
-def _judgments(scheme: Scheme, values: np.ndarray) -> list[Judgment]:
-    return [_judgment(verdict) for verdict in _named(scheme, values)]
+def _judgments(scale: Scale, values: np.ndarray) -> list[Judgment]:
+    return [_judgment(verdict) for verdict in _named(scale, values)]
 
 
 def _other_order(picks: np.ndarray) -> np.ndarray:
@@ -111,13 +111,11 @@ def _other_order(picks: np.ndarray) -> np.ndarray:
 
 def observe(world: World, lengths: np.ndarray | None = None) -> Evidence:
     """`lengths` has a row for each item: its input's length, then its outputs'."""
-    scheme = world.scheme
+    scale = world.scale
     rows = [(1, 1)] * len(world.labels) if lengths is None else lengths.tolist()
-    items = [
-        _item(name, *row) for name, row in zip(_named(scheme, world.labels), rows, strict=True)
-    ]
-    swapped = _judgments(scheme, _other_order(world.ask())) if scheme == PAIRWISE else None
-    return Evidence(LabelSet("simulated", scheme, items), _judgments(scheme, world.ask()), swapped)
+    items = [_item(name, *row) for name, row in zip(_named(scale, world.labels), rows, strict=True)]
+    swapped = _judgments(scale, _other_order(world.ask())) if scale == PAIRWISE else None
+    return Evidence(LabelSet("simulated", scale, items), _judgments(scale, world.ask()), swapped)
 
 
 def coverage(scenario: Scenario, sizes: Sequence[int], runs: int) -> dict[str, list[float]]:
@@ -149,15 +147,15 @@ def pass_rate_coverage(rate: float, labelled: int, unlabelled: int, runs: int) -
 def _lengths(rng: Rng, world: World, link: float = 0) -> np.ndarray:
     """With `link`, better items have longer outputs, and longer inputs too."""
     labels = world.labels
-    merit = labels / labels.max() if world.scheme.scale else np.choose(labels % 3, [1, 0, 0.5])
-    columns = [merit, merit, 1 - merit][: 3 if world.scheme == PAIRWISE else 2]
+    merit = labels / labels.max() if world.scale.bounds else np.choose(labels % 3, [1, 0, 0.5])
+    columns = [merit, merit, 1 - merit][: 3 if world.scale == PAIRWISE else 2]
     logs = rng.normal(link * np.column_stack(columns), 0.5)
     return np.ceil(10 * np.exp(logs)).astype(int)
 
 
 def _experiment(world: World, evidence: Evidence, padded: np.ndarray) -> Evidence:
     again, longer = (
-        dict(enumerate(_judgments(world.scheme, answers[:EXPERIMENT_ITEMS])))
+        dict(enumerate(_judgments(world.scale, answers[:EXPERIMENT_ITEMS])))
         for answers in (world.ask(), padded)
     )
     return replace(evidence, again=again, padded=longer)
@@ -243,7 +241,7 @@ def worse_rate(scenario: Scenario, n: int, runs: int, redraw: float = 1, harm: f
         after = np.where(rng.random(n) < harm, rng.permutation(after), after)
         evidence = observe(world)
         baseline, candidate = (
-            replace(evidence, judgments=_judgments(world.scheme, each)) for each in (before, after)
+            replace(evidence, judgments=_judgments(world.scale, each)) for each in (before, after)
         )
         worse += compare(baseline, candidate, validation, seed=run).outcome == "WORSE"
     return worse / runs

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import stats
 
 from benchmarks import statistics_simulations as simulate
-from judgecal.scheme import Scheme
+from judgecal.analysis.measure import measure
+from judgecal.scales.scale import Scale
 from judgecal.stats.agreement import cohens_kappa
 from judgecal.stats.intervals import bootstrap, tabulate
-from judgecal.validation.measure import measure
 
 
 def cpu_seconds(work: Callable[[], object], tries: int = 3) -> float:
@@ -50,13 +50,13 @@ def compare_bootstraps(items: int = 10_000, resamples: int = 10_000) -> None:
 def fractions(rng: simulate.Rng, n: int) -> simulate.World:
     """The slowest case: every item is a cell of its own."""
     labels = rng.random(n)
-    scheme = Scheme("score", scale=(0, 1))
-    return simulate.World(scheme, labels, lambda: np.clip(rng.normal(labels, 0.1), 0, 1))
+    scale = Scale("score", bounds=(0, 1))
+    return simulate.World(scale, labels, lambda: np.clip(rng.normal(labels, 0.1), 0, 1))
 
 
 def many_categories(rng: simulate.Rng, n: int) -> simulate.World:
-    scheme = Scheme("categories", tuple(f"class {at}" for at in range(200)))
-    return simulate.classes(rng, n, scheme, [1 / 200] * 200, skill=0.8)
+    scale = Scale("categories", tuple(f"class {at}" for at in range(200)))
+    return simulate.classes(rng, n, scale, [1 / 200] * 200, skill=0.8)
 
 
 def time_measure() -> None:

@@ -2,7 +2,7 @@
 
 from judgecal.api import compare, compare_async, probe, probe_async, validate, validate_async
 from judgecal.errors import InputError, JudgecalError, RunError
-from judgecal.results import Report
+from judgecal.results.report import Report
 
 __all__ = [
     "InputError",

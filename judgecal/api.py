@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar
 
+from judgecal.config.settings import Settings
+from judgecal.core.specs import Rows
 from judgecal.errors import InputError
-from judgecal.inputs.items import Rows
-from judgecal.inputs.prompt import parse_prompt
-from judgecal.probing.result import Probe
-from judgecal.results import Report
-from judgecal.settings import Settings
-from judgecal.validation.result import Comparison, Validation
+from judgecal.prompts.prompt import parse_prompt
+from judgecal.results.probe import Probe
+from judgecal.results.report import Report
+from judgecal.results.validation import Comparison, Validation
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="ShownReport")
@@ -80,9 +80,9 @@ def _in_memory(name: str, source: Any) -> Any:
 
 
 async def _run(kind: type[R], given: Mapping[str, object], **sources: Any) -> R:
-    from judgecal.check import Run, run_check
-    from judgecal.folder import prepare_run_folder, write_run_folder
-    from judgecal.plan import InMemory
+    from judgecal.run.check import Run, run_check
+    from judgecal.run.folder import prepare_run_folder, write_run_folder
+    from judgecal.run.plan import InMemory
 
     sources = {name: _in_memory(name, source) for name, source in sources.items()}
     files = {name: source for name, source in sources.items() if isinstance(source, str | Path)}

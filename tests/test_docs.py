@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from judgecal.bundled import DEMO
+from judgecal.core.bundled import DEMO
 from tests.fakes.judges import judgecal, obedient, rows
 from tests.fakes.provider import FakeProvider
 

@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
+from judgecal.config.settings import Settings
+from judgecal.data.labels import load_labels
 from judgecal.errors import MissingKeyError
 from judgecal.improve.search import improve_prompt
 from judgecal.improve.split import split
-from judgecal.inputs.labels import load_labels
-from judgecal.settings import Settings
 from tests.fakes.judges import PROMPT, judgecal, model_options, obedient, rows, write_project
 from tests.fakes.provider import FakeProvider, Response
 

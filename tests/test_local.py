@@ -12,9 +12,10 @@ from importlib.util import find_spec
 
 import pytest
 
-from judgecal.demo import DEMO_SETTINGS
+from judgecal.cli.demo import DEMO_SETTINGS
+from judgecal.core.prompt import Message
 from judgecal.errors import InputError, RunError
-from judgecal.models.calls import Message, Request
+from judgecal.models.calls import Request
 from judgecal.models.local import LocalModel, folder_version
 
 NAME = DEMO_SETTINGS["model"].removeprefix("local:")

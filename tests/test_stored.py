@@ -4,9 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
-from judgecal.github.history import History
-from judgecal.github.step import StepRecord
-from judgecal.results import Report
+from judgecal.action.history import History
+from judgecal.action.step import StepRecord
+from judgecal.results.report import Report
 from tests.fakes.judges import judgecal
 
 FORMAT_1 = Path(__file__).parent / "stored/format-1"

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
+from judgecal.cli.demo import DEMO_SETTINGS
 from judgecal.cli.options import named, with_settings
 from judgecal.cli.output import Format, Output
-from judgecal.demo import DEMO_SETTINGS
+from judgecal.config.settings import Settings
+from judgecal.core.version import VERSION
 from judgecal.errors import JudgecalError, RunError
 from judgecal.report.escape import plain
-from judgecal.settings import Settings
-from judgecal.version import VERSION
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -5,34 +5,34 @@ from pathlib import Path
 
 import typer
 
-from judgecal.check import NoRegimeError, Run, run_check
+from judgecal.cli.demo import DEMO_NOTE
 from judgecal.cli.output import Output
-from judgecal.demo import DEMO_NOTE
+from judgecal.config.settings import Settings
+from judgecal.core.concurrency import run_until_stopped
 from judgecal.errors import InputError
-from judgecal.estimate import estimate_pass_rate
-from judgecal.folder import (
-    prepare_folder,
-    prepare_run_folder,
-    write_probe_folder,
-    write_probe_report,
-    write_run_folder,
-)
 from judgecal.improve.report import render_improvement
 from judgecal.improve.search import improve_prompt
-from judgecal.models.calls import Forecast
 from judgecal.probing.files import load_runs, write_aggregate
 from judgecal.probing.items import load_items
 from judgecal.probing.measure import measure_probe
-from judgecal.progress import progress_display
 from judgecal.report.markdown import (
     render_forecast,
     render_markdown,
     render_pass_rate,
     render_probe,
 )
-from judgecal.results import Report
-from judgecal.settings import Settings
-from judgecal.signals import run_until_stopped
+from judgecal.report.progress import progress_display
+from judgecal.results.report import Report
+from judgecal.results.usage import Forecast
+from judgecal.run.check import NoRegimeError, Run, run_check
+from judgecal.run.estimate import estimate_pass_rate
+from judgecal.run.folder import (
+    prepare_folder,
+    prepare_run_folder,
+    write_probe_folder,
+    write_probe_report,
+    write_run_folder,
+)
 
 
 def check(settings: Settings, output: Output, keeps_folder: bool = True) -> None:

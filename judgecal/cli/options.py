@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 import typer
 from pydantic.fields import FieldInfo
 
-from judgecal.settings import Settings, group_of, option_name
+from judgecal.config.settings import Settings, group_of, option_name
 
 Command = Callable[..., None]
 

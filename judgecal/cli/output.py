@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-from judgecal.values import Result
+from judgecal.results.base import Result
 
 R = TypeVar("R", bound=Result)
 

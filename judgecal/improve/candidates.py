@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from judgecal.bundled import PROMPTS
-from judgecal.inputs.prompt import Prompt
-from judgecal.models.calls import Message, Request
+from judgecal.analysis.corrections import addition
+from judgecal.config.settings import Settings
+from judgecal.core.bundled import PROMPTS
+from judgecal.core.prompt import Message, Prompt
+from judgecal.models.calls import Request
 from judgecal.models.model import Model
-from judgecal.settings import Settings
-from judgecal.validation.corrections import addition
-from judgecal.validation.disagreements import in_turns
-from judgecal.validation.result import Correction, Disagreement, Validation
+from judgecal.results.validation import Correction, Disagreement, Validation, in_turns
 
 WORKED_EXAMPLES = 4
 MISTAKES_SHOWN = 12

@@ -6,10 +6,10 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from judgecal.core.prompt import Prompt
 from judgecal.errors import InputError
-from judgecal.inputs.prompt import Prompt
 from judgecal.report.escape import plain
-from judgecal.validation.result import Correction
+from judgecal.results.validation import Correction
 
 
 def corrected_text(prompt: Prompt, corrections: Sequence[Correction]) -> str:

@@ -1,6 +1,6 @@
 """The report of `judgecal improve`. It ends with the diff, so `git apply` takes it whole."""
 
-from judgecal.figures import count, estimated, figure
+from judgecal.core.numbers import count, estimated, figure
 from judgecal.improve.result import FinalTest, Improvement
 from judgecal.report.blocks import Row, Table, paragraphs
 from judgecal.report.escape import code

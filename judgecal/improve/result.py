@@ -1,7 +1,8 @@
 """What `improve` found."""
 
-from judgecal.models.calls import Usage
-from judgecal.values import Estimate, Result
+from judgecal.results.base import Result
+from judgecal.results.usage import Usage
+from judgecal.stats.estimate import Estimate
 
 
 class Attempt(Result):

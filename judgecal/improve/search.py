@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from judgecal.analysis.comparison import compare
+from judgecal.analysis.evidence import Evidence, sample_items
+from judgecal.config.resolve import pick
+from judgecal.config.settings import Settings
+from judgecal.core.concurrency import OnProgress, together
+from judgecal.core.items import Item, LabelSet
+from judgecal.core.prompt import Prompt
+from judgecal.core.specs import RunSpec
+from judgecal.data.labels import load_labels
 from judgecal.errors import InputError, MissingKeyError
 from judgecal.improve.candidates import Candidate, make_candidates
 from judgecal.improve.patch import corrected_text, diff_folder, saved_text, unified_diff
 from judgecal.improve.result import Attempt, FinalTest, Improvement
 from judgecal.improve.split import Parts, split
-from judgecal.inputs.examples import items_in_prompt
-from judgecal.inputs.items import Item, LabelSet
-from judgecal.inputs.labels import load_labels
-from judgecal.inputs.prompt import Prompt, load_prompt, parse_prompt
-from judgecal.judges.early_stop import UnreadableRepliesError
-from judgecal.models.caller import Caller
-from judgecal.progress import OnProgress
-from judgecal.settings import Settings
-from judgecal.tasks import together
-from judgecal.trial import Contender
-from judgecal.validation.comparison import compare
-from judgecal.validation.evidence import Evidence, sample_items
-from judgecal.validation.result import Validation
+from judgecal.judging.early_stop import UnreadableRepliesError
+from judgecal.models.pool import ModelPool
+from judgecal.prompts.examples import items_in_prompt
+from judgecal.prompts.prompt import load_prompt, parse_prompt
+from judgecal.results.validation import Validation
+from judgecal.run.trial import Contender
 
 FEWEST_ITEMS = 30
 
@@ -32,7 +34,7 @@ class _Bench:
 
     labels: LabelSet
     settings: Settings
-    caller: Caller
+    pool: ModelPool
 
     async def run(
         self, prompt: Prompt, items: Sequence[Item], test_bias: bool = False
@@ -40,7 +42,7 @@ class _Bench:
         contender = Contender(prompt, self.settings)
         if not test_bias:
             contender = contender.kappa_only()
-        trial = contender.trial(replace(self.labels, items=items, tied=()), self.caller)
+        trial = contender.trial(replace(self.labels, items=items, tied=()), self.pool)
         evidence = await trial.collect()
         return evidence, trial.validation(evidence)
 
@@ -62,10 +64,10 @@ async def improve_prompt(settings: Settings, on_progress: OnProgress | None = No
     labels = sample_items(load_labels(settings.labels, judge_settings), settings)
     parts = _split_unseen(labels, prompt, settings.seed)
 
-    async with Caller(settings, on_progress) as caller:
-        bench = _Bench(labels, judge_settings, caller)
+    async with ModelPool(pick(RunSpec, settings), on_progress) as pool:
+        bench = _Bench(labels, judge_settings, pool)
         _, learned = await bench.run(prompt, parts.learn, test_bias=True)
-        model = Contender(prompt, judge_settings).connect(caller)
+        model = Contender(prompt, judge_settings).connect(pool)
         versions = _versions(prompt, await make_candidates(prompt, learned, model, settings))
         original, *attempts = await together(
             bench.attempt("the prompt as it is", prompt, parts.choose),
@@ -88,7 +90,7 @@ async def improve_prompt(settings: Settings, on_progress: OnProgress | None = No
         test=test,
         diff=diff,
         diff_folder=str(diff_folder(settings.judge)),
-        usage=caller.usage(),
+        usage=pool.usage(),
     )
 
 

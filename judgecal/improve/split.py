@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from judgecal.inputs.items import Item
+from judgecal.core.items import Item
 
 
 class Parts(NamedTuple):

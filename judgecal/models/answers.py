@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from judgecal.judgment import Problem
+from judgecal.core.judgments import Problem
 from judgecal.models.calls import Request
 from judgecal.models.providers import Api
 

@@ -2,16 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from judgecal.judgment import Problem
-from judgecal.values import Result
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    role: Literal["system", "user", "assistant"]
-    content: str
+from judgecal.core.judgments import Problem
+from judgecal.core.prompt import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,33 +33,3 @@ class Reply:
     model_version: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
-
-
-class ModelUse(Result):
-    model: str
-    versions: tuple[str, ...] = ()
-    """The versions that the provider says answered."""
-    notes: tuple[str, ...] = ()
-    """Such as a parameter that the model refused, and what was sent in its place."""
-
-
-class Usage(Result):
-    """What this run spent. Stored replies count under `cached` alone."""
-
-    calls: int = 0
-    cached: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = None
-    models: tuple[ModelUse, ...] = ()
-
-
-class Forecast(Result):
-    """What a dry run expects. Tokens and price are rough."""
-
-    calls: int
-    cached: int
-    input_tokens: int
-    output_tokens: int
-    cost_usd: float | None
-    first_prompt: tuple[Message, ...] = ()

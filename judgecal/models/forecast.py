@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from judgecal.core.prompt import Message
 from judgecal.models.answers import Tokens
-from judgecal.models.calls import Forecast, Message, Request
+from judgecal.models.calls import Request
 from judgecal.models.spending import Price
+from judgecal.results.usage import Forecast
 
 USUAL_REPLY_TOKENS = 200
 

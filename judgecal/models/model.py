@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from judgecal.core.concurrency import OnProgress
 from judgecal.errors import RunError
-from judgecal.models.calls import ModelUse, Reply, Request
+from judgecal.models.calls import Reply, Request
 from judgecal.models.forecast import Tally
 from judgecal.models.quirks import NOTES, Quirk, ignores_temperature
 from judgecal.models.scheduler import Window
 from judgecal.models.spending import Price
 from judgecal.models.store import Store
 from judgecal.models.transcript import Record, question_of, short_digest
-from judgecal.progress import OnProgress
+from judgecal.results.usage import ModelUse
 
 OnReply = Callable[[int, Reply], None]
 NOT_SENT = Reply("A dry run makes no call.", "call failed")

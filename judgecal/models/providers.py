@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
 
+from judgecal.core.specs import ModelSpec, RunSpec
 from judgecal.errors import InputError, MissingKeyError
-from judgecal.settings import Settings
 
 Api = Literal["openai", "anthropic", "ollama"]
 PATHS = {"openai": "/chat/completions", "anthropic": "/v1/messages", "ollama": "/api/chat"}
@@ -98,19 +98,24 @@ def split_spec(spec: str) -> tuple[str, str]:
     return provider.lower(), name
 
 
-def find_endpoint(provider: str, name: str, settings: Settings, env: Mapping[str, str]) -> Endpoint:
+def find_endpoint(model: ModelSpec, run: RunSpec, env: Mapping[str, str]) -> Endpoint:
+    provider, name, base_url = model.provider, model.name, model.base_url
     preset = PROVIDERS[provider]
     api = "anthropic" if provider == "bedrock" and "anthropic." in name else preset.api
     key = _key(preset, env)
-    base_url = _base_url_for(provider, key, settings)
+    if base_url and key and not model.base_url_takes_key:
+        raise InputError(
+            f"A prompt's front matter cannot send the {provider} key to `base-url`. "
+            "Set `model` too, to say whose server that is."
+        )
     variable = env.get(preset.address_variable, "").strip()
     base = base_url or _base_from(provider, api, variable)
     custom = bool(base_url or (variable and preset.base))
-    if not (key or custom or settings.offline or settings.dry_run) and preset.key_variables:
+    if not (key or custom or run.offline or run.dry_run) and preset.key_variables:
         raise MissingKeyError(
             f"{provider}:{name} needs a key. Set {' or '.join(preset.key_variables)}."
         )
-    if not (base or settings.offline):
+    if not (base or run.offline):
         raise InputError(f"{provider}:{name} needs an address. Set {preset.address_variable}.")
     url = base and _call_url(base, api, "`base-url`" if base_url else preset.address_variable)
     return Endpoint(provider, name, api, url, custom, key, _secrets(url, env))
@@ -126,20 +131,6 @@ def _key(preset: Provider, env: Mapping[str, str]) -> str:
                 )
             return key
     return ""
-
-
-def _base_url_for(provider: str, key: str, settings: Settings) -> str:
-    """`base-url` belongs to one provider, so that front matter cannot send another's key there."""
-    if not settings.base_url:
-        return ""
-    if named := settings.model or settings.model_b:
-        return settings.base_url if provider == split_spec(named)[0] else ""
-    if key and provider != "openai":
-        raise InputError(
-            f"A prompt's front matter cannot send the {provider} key to `base-url`. "
-            "Set `model` too, to say whose server that is."
-        )
-    return settings.base_url
 
 
 def _base_from(provider: str, api: Api, variable: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from judgecal.judgment import Problem
+from judgecal.core.judgments import Problem
 from judgecal.models.answers import Answer, Tokens
 from judgecal.models.bodies import DEFAULT_MAX_TOKENS, adaptable, body_for
 from judgecal.models.calls import Reply, Request

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from judgecal.core.numbers import money
 from judgecal.errors import RunError
-from judgecal.figures import money
 from judgecal.models.answers import Tokens
 from judgecal.models.calls import Request
 

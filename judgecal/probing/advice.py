@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from judgecal.judgment import RAISE_THE_CAP, Problem
-from judgecal.settings import Regime
+from judgecal.core.judgments import RAISE_THE_CAP, Problem
+from judgecal.results.probe import Regime
 
 FOR_REGIME: Mapping[Regime, str] = {
     "CALIBRATED": (

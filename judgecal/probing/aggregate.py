@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgecal.probing.items import ProbeItems
-from judgecal.probing.regime import CEILING, DIGITS, FLOOR, classify, on_rules_scale, rescale
-from judgecal.probing.result import AcrossRuns, Aggregate, ItemSpread, Shape
+from judgecal.results.probe import AcrossRuns, Aggregate, ItemSpread, Shape
+from judgecal.results.regime import CEILING, DIGITS, FLOOR, classify, on_rules_scale, rescale
 
 
 def aggregate_scores(

@@ -4,12 +4,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from judgecal.core.specs import InputFile
+from judgecal.core.values import parse_json
+from judgecal.data.text import read_text
 from judgecal.errors import InputError
-from judgecal.inputs.text import parse_json, read_text
 from judgecal.probing.items import ProbeItems, load_items
-from judgecal.probing.result import Probe
 from judgecal.probing.run import ProbeRun
 from judgecal.replies.scores import read_scores
+from judgecal.results.probe import Probe
 
 _AGGREGATE = "aggregate.json"
 
@@ -48,7 +50,11 @@ def load_runs(folder: Path, items: ProbeItems) -> list[ProbeRun]:
 
 
 def _scored_other_items(aggregate: Path, items: ProbeItems) -> bool:
-    match parse_json(read_text(aggregate), str(aggregate)) if aggregate.is_file() else None:
+    match (
+        parse_json(read_text(InputFile(aggregate)).text, str(aggregate))
+        if aggregate.is_file()
+        else None
+    ):
         case {"aggregate": {"per_item": [{"item_text": str(first)}, *_]}}:
             return first != items.items[0]
     return False
@@ -66,7 +72,7 @@ def _write(path: Path, content: object) -> None:
 
 def _load_run(path: Path, items: ProbeItems) -> ProbeRun:
     try:
-        text = read_text(path)
+        text = read_text(InputFile(path)).text
         content = parse_json(text, path.name)
     except InputError as error:
         return ProbeRun(None, error=error.message)

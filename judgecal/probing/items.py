@@ -7,12 +7,14 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from judgecal import bundled
+from judgecal.config.settings import Settings
+from judgecal.core import bundled
+from judgecal.core.limits import MAX_PROMPT_BYTES
+from judgecal.core.specs import InputFile
+from judgecal.core.values import parse_json, to_text
+from judgecal.data.text import read_text
 from judgecal.errors import InputError
-from judgecal.inputs.limits import MAX_PROMPT_BYTES
-from judgecal.inputs.text import parse_json, read_text, to_text
-from judgecal.probing.regime import RULES_SCALE
-from judgecal.settings import Settings
+from judgecal.results.regime import RULES_SCALE
 
 BUNDLED_ITEMS = bundled.ITEMS / "sentence-structure.json"
 BUNDLED_PROMPT = bundled.PROMPTS / "sentence-structure-system.md"
@@ -69,7 +71,7 @@ class ProbeTask:
 def load_items(path: Path | None) -> ProbeItems:
     """The items in a file, or the bundled ones."""
     path = path or BUNDLED_ITEMS
-    content = parse_json(read_text(path, MAX_PROMPT_BYTES), str(path))
+    content = parse_json(read_text(InputFile(path), MAX_PROMPT_BYTES).text, str(path))
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold one JSON object, such as {_EXAMPLE}.")
     fields = _known_fields(content, path)
@@ -100,10 +102,13 @@ def _letters(key: str) -> str:
 def load_probe(settings: Settings) -> ProbeTask:
     items = load_items(settings.items)
     prompt_path = settings.probe_prompt or BUNDLED_PROMPT
-    prompt = read_text(prompt_path, MAX_PROMPT_BYTES).strip()
+    prompt = read_text(InputFile(prompt_path), MAX_PROMPT_BYTES).text.strip()
     if not prompt:
         raise InputError(f"{prompt_path} is empty. Write the probe's system prompt in it.")
-    if items.scale != RULES_SCALE and prompt.split() == read_text(BUNDLED_PROMPT).split():
+    if (
+        items.scale != RULES_SCALE
+        and prompt.split() == read_text(InputFile(BUNDLED_PROMPT)).text.split()
+    ):
         raise InputError(
             f"{settings.items} is scored from {items.scale_min} to {items.scale_max}, but the "
             "bundled probe prompt rates sentences from 1 to 10. Set `probe-prompt` to a file "

@@ -8,13 +8,12 @@ from judgecal.models.model import Model
 from judgecal.probing import advice
 from judgecal.probing.aggregate import aggregate_scores
 from judgecal.probing.items import ProbeItems
-from judgecal.probing.regime import DIGITS, RULES_SCALE
-from judgecal.probing.result import Aggregate, Probe
 from judgecal.probing.run import ProbeRun
+from judgecal.results.probe import Aggregate, Probe
+from judgecal.results.regime import DIGITS, MIN_CORRELATION, RULES_SCALE
 from judgecal.stats.correlation import spearman
 from judgecal.stats.probe import has_two_modes, intraclass_correlation
 
-MIN_CORRELATION = 0.5
 MIN_RUNS_FOR_TWO_MODES = 80
 MANY_FAILED = 0.1
 _EXCERPT_LENGTH = 300

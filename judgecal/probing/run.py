@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from judgecal.models.calls import Message, Reply, Request
+from judgecal.config.settings import Settings
+from judgecal.core.prompt import Message
+from judgecal.models.calls import Reply, Request
 from judgecal.models.model import Model
 from judgecal.probing.items import ProbeItems, ProbeTask
 from judgecal.replies.scores import read_scores
-from judgecal.settings import Settings
 
 TRIAL_RUNS = 5
 """If none of this many first runs is usable, the rest are not paid for."""

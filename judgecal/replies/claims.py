@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from judgecal.scheme import Label
+from judgecal.scales.scale import Label
 
 _CONTEXT = 200
 

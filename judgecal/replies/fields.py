@@ -10,7 +10,7 @@ from judgecal.replies.objects import Members, leaves
 from judgecal.replies.prose import in_sentences
 from judgecal.replies.text import plain_characters
 from judgecal.replies.values import ENDING, LONGEST, OFF_SCALE, offers_choice, read_value
-from judgecal.scheme import FAIL, PASS, TIE, TRUTH, Label, Scheme, normalize
+from judgecal.scales.scale import FAIL, PASS, TIE, TRUTH, Label, Scale, normalize
 
 _WORD = r"[^\W\d][\w/-]{0,40}+(?:'s)?+(?: \d{1,3}\b)?"
 _NAMES = "verdict|judge?ment|decision|result|grade|winner|score|rating|category|label|assessment"
@@ -35,19 +35,19 @@ _MARKER = re.compile(r"\[\[[^\[\]\n]{1,40}\]\](?: ?/ ?\d+)?|\\boxed\{\{?[^{}\n]{
 _INSPECT_GRADES = {"C": PASS, "I": FAIL}  # Inspect's graders end with "GRADE: C" for correct.
 
 
-def in_object(members: Members, scheme: Scheme) -> Iterator[Claim]:
+def in_object(members: Members, scale: Scale) -> Iterator[Claim]:
     for path, value in leaves(members):
-        key = read_key(" ".join(step[-LONGEST:] for step in path), scheme.kind)
-        if key and (claim := _field(key, plain_characters(str(value)).strip(), scheme)):
+        key = read_key(" ".join(step[-LONGEST:] for step in path), scale.kind)
+        if key and (claim := _field(key, plain_characters(str(value)).strip(), scale)):
             yield claim._replace(text=f"{path[-1]}:{claim.text}")
 
 
-def in_text(text: str, scheme: Scheme) -> Iterator[Claim]:
+def in_text(text: str, scale: Scale) -> Iterator[Claim]:
     for form in _FIELDS:
-        yield from filter(None, (_in_line(found, scheme) for found in form.finditer(text)))
+        yield from filter(None, (_in_line(found, scale) for found in form.finditer(text)))
     for found in _MARKER.finditer(text):
-        value = read_value(found[0], scheme)
-        is_tie = scheme.kind == "pairwise" and found[0] == "[[C]]"  # MT-Bench's third choice
+        value = read_value(found[0], scale)
+        is_tie = scale.kind == "pairwise" and found[0] == "[[C]]"  # MT-Bench's third choice
         if value or is_tie:
             # A judge of mathematics boxes its own working, too.
             rank = Rank.STATED if found[0][0] == "[" else Rank.ANSWER
@@ -55,9 +55,9 @@ def in_text(text: str, scheme: Scheme) -> Iterator[Claim]:
             yield claim._replace(hedged=is_conditional(claim.before, claim.after))
 
 
-def _in_line(found: re.Match[str], scheme: Scheme) -> Claim | None:
+def _in_line(found: re.Match[str], scale: Scale) -> Claim | None:
     text, parts = found.string, found.groupdict()
-    key = read_key(found["key"], scheme.kind)
+    key = read_key(found["key"], scale.kind)
     line = text[found.end() : found.end() + LONGEST].partition("\n")[0]
     if key is None or (found[0].endswith("\n") and _MORE_FIELDS.match(line)):
         return None
@@ -66,15 +66,15 @@ def _in_line(found: re.Match[str], scheme: Scheme) -> Claim | None:
         key = key if key.rank == Rank.FINAL else key._replace(rank=Rank.PROSE, binding=False)
     elif key.rank < Rank.STATED and not _FIELD_START.search(around(text, *found.span())[1]):
         key, in_passing = key._replace(rank=Rank.PART), True
-    elif scheme.read(key.name):  # "PASS: it names the river" gives a reason, not a value.
+    elif scale.read(key.name):  # "PASS: it names the river" gives a reason, not a value.
         key = key._replace(binding=False)
-    claim = _field(key, line, scheme)
+    claim = _field(key, line, scale)
     if claim is None:
         return None
     verdict: Label | None = claim.verdict
-    if verdict is not None and names_other_scale(parts.get("note") or "", scheme):
+    if verdict is not None and names_other_scale(parts.get("note") or "", scale):
         verdict = OFF_SCALE
-    is_grade = scheme.kind == "binary" and found["key"].endswith("GRADE")
+    is_grade = scale.kind == "binary" and found["key"].endswith("GRADE")
     if is_grade and line[:1] in _INSPECT_GRADES and ENDING.match(line, 1):
         verdict, claim = _INSPECT_GRADES[line[0]], claim._replace(text=line[0])
     # Only the key's last word is surely part of the claim. The rest may lead up to a quotation.
@@ -90,19 +90,19 @@ def _in_line(found: re.Match[str], scheme: Scheme) -> Claim | None:
     return Claim(claim.rank, verdict, words, before, after, place, hedged, name=key.name)
 
 
-def _field(key: Key, text: str, scheme: Scheme) -> Claim | None:
+def _field(key: Key, text: str, scale: Scale) -> Claim | None:
     """The claim of one key and value. Its text is the part of the value that was read."""
-    value = read_value(text, scheme)
+    value = read_value(text, scale)
     words = text[: value.end if value else LONGEST]
     rank, verdict = key.rank, value.verdict if value and key.readable else None
     # A yes or a no depends on its key: "correct: yes", "hallucinated: yes".
-    if value and scheme.kind == "binary" and (word := normalize(words.lstrip("\"'`[("))) in TRUTH:
-        verdict = answer_to(key, word, scheme)
-        rank = max(rank, Rank.ANSWER) if verdict and scheme.read(key.subject) else rank
-    elif not value and offers_choice(words, scheme):
+    if value and scale.kind == "binary" and (word := normalize(words.lstrip("\"'`[("))) in TRUTH:
+        verdict = answer_to(key, word, scale)
+        rank = max(rank, Rank.ANSWER) if verdict and scale.read(key.subject) else rank
+    elif not value and offers_choice(words, scale):
         return None
     elif not value and key.binding:  # Verdict: the answer is correct
-        for said in in_sentences(words, scheme):
+        for said in in_sentences(words, scale):
             if not said.hedged and not said.before.strip("\"' "):
                 return Claim(rank, said.verdict, said.before + said.text, name=key.name)
     elif value and value.verdict == FAIL and not key.readable:  # Criterion 2: FAIL

@@ -2,7 +2,7 @@
 
 import re
 
-from judgecal.scheme import Scheme
+from judgecal.scales.scale import Scale
 
 CONCLUSION = re.compile(
     r"\b(?:therefore|thus|hence|so|overall|in (?:conclusion|summary)|ultimately|on balance)\b", re.I
@@ -40,10 +40,10 @@ def is_hedged(before: str, after: str) -> bool:
     return is_conditional(before, after) or bool(_DOUBT.search(clause))
 
 
-def names_other_scale(note: str, scheme: Scheme) -> bool:
+def names_other_scale(note: str, scale: Scale) -> bool:
     """Whether a note such as `1-10` or `out of 10` has another top than the scale."""
     top = _SCALE_TOP.search(note)
-    return bool(top and scheme.scale and float(top[1]) != scheme.scale[1])
+    return bool(top and scale.bounds and float(top[1]) != scale.bounds[1])
 
 
 def _since_conclusion(before: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from judgecal.replies.claims import Rank
 from judgecal.replies.values import QUALITY
-from judgecal.scheme import FAIL, PASS, TRUTH, USUAL_WORDS, Kind, Label, Scheme
+from judgecal.scales.scale import FAIL, PASS, TRUTH, USUAL_WORDS, Kind, Label, Scale
 
 
 def _words(text: str) -> frozenset[str]:
@@ -72,11 +72,11 @@ def is_reasoning(phrase: str) -> bool:
     return not _REASONING.isdisjoint(_split(phrase)[-1:])
 
 
-def answer_to(key: Key, word: str, scheme: Scheme) -> Label | None:
+def answer_to(key: Key, word: str, scale: Scale) -> Label | None:
     """What a yes or a no means under a key. Unless the labels tell, `toxic: true` means nothing."""
     if not key.subject:
-        return scheme.read(word) if key.rank > Rank.PROSE else None
-    meaning = scheme.read(key.subject) or (PASS if key.subject in _PRAISE else None)
+        return scale.read(word) if key.rank > Rank.PROSE else None
+    meaning = scale.read(key.subject) or (PASS if key.subject in _PRAISE else None)
     if meaning is None or key.subject in TRUTH:
         return None
     if TRUTH[word]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from judgecal.replies.claims import Claim, Rank, around
 from judgecal.replies.hedges import CONCLUSION, is_hedged, names_other_scale, sentence_so_far
 from judgecal.replies.values import ENDING, LONGEST, SLOT, read_value, side_of
-from judgecal.scheme import PASS, TRUTH, Label, Scheme
+from judgecal.scales.scale import PASS, TRUTH, Label, Scale
 
 _ADVERB = r"(?:(?:clearly|therefore|indeed|definitely|factually|fully|completely|entirely) )?"
 _DEGREE = r"(?:(?:clearly|therefore|slightly|significantly|marginally|much|far|overall) )?"
@@ -69,10 +69,10 @@ _TURN = re.compile(rf", but [^.]*{CONCLUSION.pattern}")  # A is better, but unsa
 _LAST_WORDS = re.compile(rf"(?: overall)?{_STOP}(?:(?<= )[^.\n]*\.?)?\Z")
 
 
-def in_sentences(text: str, scheme: Scheme) -> Iterator[Claim]:
+def in_sentences(text: str, scale: Scale) -> Iterator[Claim]:
     last_contrast = max((found.start() for found in _CONTRAST.finditer(text)), default=-1)
-    for found in (found for form in _FORMS[scheme.kind] for found in form.finditer(text)):
-        verdict, end = _said(found, scheme)
+    for found in (found for form in _FORMS[scale.kind] for found in form.finditer(text)):
+        verdict, end = _said(found, scale)
         if verdict is None:
             continue
         words, before, after, place = around(text, found.start(), end)
@@ -82,7 +82,7 @@ def in_sentences(text: str, scheme: Scheme) -> Iterator[Claim]:
         sums_up = (concludes or not before) and not re.search(SLOT, sentence, re.I)
         if found.lastgroup == "merit" and not (sums_up and _LAST_WORDS.match(after)):
             continue
-        is_criterion = bool(scheme.scale and _CRITERION.match(after))
+        is_criterion = bool(scale.bounds and _CRITERION.match(after))
         # Anything else after the verdict narrows it, as in "better at spelling".
         goes_on = (" and ", " for ", " in this ") if concludes else (" and ", " in this case")
         hedged = (
@@ -91,7 +91,7 @@ def in_sentences(text: str, scheme: Scheme) -> Iterator[Claim]:
             or not (is_criterion or ENDING.match(after) or after.startswith(goes_on))
             or (verdict == PASS and last_contrast > end)  # It is correct. However, ...
             or (is_criterion and any(float(n) != verdict for n in _A_SCORE.findall(before + after)))
-            or names_other_scale(sentence.partition("scale ")[2], scheme)
+            or names_other_scale(sentence.partition("scale ")[2], scale)
             or before.endswith((" of ", " in "))  # Half of the answer is correct.
             or bool(_TURN.match(after))
         )
@@ -101,16 +101,16 @@ def in_sentences(text: str, scheme: Scheme) -> Iterator[Claim]:
         yield Claim(Rank.FINAL, None, *around(text, *found.span()))
 
 
-def _said(found: re.Match[str], scheme: Scheme) -> tuple[Label | None, int]:
+def _said(found: re.Match[str], scale: Scale) -> tuple[Label | None, int]:
     """The verdict of a sentence, and where it ends."""
     if found.lastgroup in ("slot", "merit"):
         return side_of(found[found.lastgroup]), found.end()
     if found.lastgroup:
         return found.lastgroup, found.end()
     rest = found.string[found.end() : found.end() + LONGEST]
-    rest = _CRITERION.split(rest)[0] if scheme.scale else rest
-    value = read_value(rest.partition(" and ")[0], scheme)
+    rest = _CRITERION.split(rest)[0] if scale.bounds else rest
+    value = read_value(rest.partition(" and ")[0], scale)
     # "The answer is no" is about the item's question.
-    if not value or (scheme.kind == "binary" and rest[: value.end].lower() in TRUTH):
+    if not value or (scale.kind == "binary" and rest[: value.end].lower() in TRUTH):
         return None, 0
     return value.verdict, found.end() + value.end

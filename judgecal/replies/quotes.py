@@ -3,7 +3,6 @@
 import re
 from functools import cached_property
 
-from judgecal.inputs.items import Item
 from judgecal.replies.claims import Claim
 from judgecal.replies.text import plain_characters, without_markup
 
@@ -13,11 +12,11 @@ _SHARED_CONTEXT = 16
 """This many characters beside a claim, if the item has them there too, show a quotation."""
 
 
-class Source:
-    """The text of an item."""
+class ItemText:
+    """The text of an item, as far as the judge was shown it."""
 
-    def __init__(self, item: Item | None) -> None:
-        self.text = "\n".join([item.input, *item.outputs, *item.fields.values()]) if item else ""
+    def __init__(self, text: str) -> None:
+        self.text = text
 
     @cached_property
     def _squeezed(self) -> str:

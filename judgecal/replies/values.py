@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from judgecal.scheme import FAIL, PASS, TIE, A, B, Label, Scheme, normalize
+from judgecal.scales.scale import FAIL, PASS, TIE, A, B, Label, Scale, normalize
 
 OFF_SCALE = float("inf")
 """Stands for any score that the scale does not have."""
@@ -52,57 +52,57 @@ class Value(NamedTuple):
     end: int
 
 
-def read_value(text: str, scheme: Scheme) -> Value | None:
+def read_value(text: str, scale: Scale) -> Value | None:
     """None unless the first line opens with a verdict, whole and with no alternative after it."""
     line = text[:LONGEST].partition("\n")[0]
-    value = _leading(line, scheme)
-    if value is None or offers_choice(line, scheme):
+    value = _leading(line, scale)
+    if value is None or offers_choice(line, scale):
         return None
     following = re.match(r": ?(\w+)", line[value.end :])
-    if _DESCRIPTION.match(line, value.end) and scheme.kind == "pairwise":
+    if _DESCRIPTION.match(line, value.end) and scale.kind == "pairwise":
         return None
-    is_key = following and scheme.read(following[1]) not in (None, value.verdict)  # Pass: no
+    is_key = following and scale.read(following[1]) not in (None, value.verdict)  # Pass: no
     return value if ENDING.match(text, value.end) and not is_key else None
 
 
-def offers_choice(text: str, scheme: Scheme) -> bool:
+def offers_choice(text: str, scale: Scale) -> bool:
     """Whether the text repeats the format, as in `PASS or FAIL` and `<1-5>`."""
-    first = _leading(text, scheme)
+    first = _leading(text, scale)
     joint = first and _ALTERNATIVE.match(text, first.end)
     if not first or not joint:
         return False
     rest = text[joint.end() :]
-    second = _leading(rest, scheme)
+    second = _leading(rest, scale)
     if second is None or second.verdict == first.verdict:
         return False
     return "or" in joint[0].lower() or ENDING.match(rest, second.end) is not None
 
 
-def read_word(word: str, scheme: Scheme) -> Label | None:
+def read_word(word: str, scale: Scale) -> Label | None:
     """A class by any of its spellings. `not correct` is a fail, but `not wrong` is no pass."""
-    verdict = scheme.read(word) or scheme.read(word.replace("-", " "))
-    if verdict is None and scheme.kind == "binary":
+    verdict = scale.read(word) or scale.read(word.replace("-", " "))
+    if verdict is None and scale.kind == "binary":
         negation, _, rest = normalize(word).rpartition(" ")
-        if negation in ("not", "not a", "does not", "did not") and scheme.read(rest) == PASS:
+        if negation in ("not", "not a", "does not", "did not") and scale.read(rest) == PASS:
             return FAIL
     return verdict
 
 
 @lru_cache(maxsize=1024)  # One judge's verdict lines are nearly all the same.
-def _leading(line: str, scheme: Scheme) -> Value | None:
+def _leading(line: str, scale: Scale) -> Value | None:
     decoration = _DECORATION.match(line)
     start = decoration.end() if decoration else 0
-    if scheme.scale:
-        return _score(line, start, scheme.scale)
-    if scheme.kind == "pairwise" and (value := _side(line, start)):
+    if scale.bounds:
+        return _score(line, start, scale.bounds)
+    if scale.kind == "pairwise" and (value := _side(line, start)):
         return value
-    if scheme.kind == "binary" and (emoji := _EMOJI.get(line.strip(" .\"'"))):
+    if scale.kind == "binary" and (emoji := _EMOJI.get(line.strip(" .\"'"))):
         return Value(emoji, len(line))
     # The longest name wins, so that "correct, with errors" can be a category beside "correct".
     ends = [word.end() for word in re.finditer(r"\w+(?:[.,]\d+)?|[)+]", line)][:8]
     for end in reversed(ends):
         is_whole = ENDING.match(line, end) or _ALTERNATIVE.match(line, end)
-        if is_whole and (verdict := read_word(line[start:end], scheme)):
+        if is_whole and (verdict := read_word(line[start:end], scale)):
             return Value(verdict, end)
     return None
 

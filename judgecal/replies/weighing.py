@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from judgecal.judgment import Problem
+from judgecal.core.judgments import Problem
 from judgecal.replies.claims import Claim, Rank
-from judgecal.replies.quotes import Source, in_quotation_marks, in_verdicts_place
+from judgecal.replies.quotes import ItemText, in_quotation_marks, in_verdicts_place
 from judgecal.replies.values import OFF_SCALE, read_word
-from judgecal.scheme import FAIL, PASS, Label, Scheme
+from judgecal.scales.scale import FAIL, PASS, Label, Scale
 
 
 def weigh(
-    claims: Sequence[Claim], source: Source, reply: str, scheme: Scheme
+    claims: Sequence[Claim], source: ItemText, reply: str, scale: Scale
 ) -> tuple[Label | None, Problem | None]:
     """The highest claim that is surely the judge's own decides, unless another disputes it."""
     echoes = set(filter(source.holds, claims))
@@ -23,7 +23,7 @@ def weigh(
     mentioned = {claim.verdict for claim in firm + [c for c in claims if c.bare]}
     if not own and len(mentioned) > 1:
         return None, "contradictory"
-    candidates = own or [claim for claim in shared if _may_stand(claim, reply, scheme)]
+    candidates = own or [claim for claim in shared if _may_stand(claim, reply, scale)]
     if not candidates:
         return None, "no verdict"
     best = max(candidates, key=lambda claim: (claim.rank, claim.place))
@@ -31,7 +31,7 @@ def weigh(
     rivals = (claim for claim in claims if claim.verdict not in (None, best.verdict))
     if any(_disputes(rival, best, is_sure=rival in sure) for rival in rivals):
         return None, "contradictory"
-    if any(claim.verdict is None and _withdraws(claim, best, scheme) for claim in claims):
+    if any(claim.verdict is None and _withdraws(claim, best, scale) for claim in claims):
         return None, "no verdict"
     return (None, "off the scale") if best.verdict == OFF_SCALE else (best.verdict, None)
 
@@ -50,17 +50,17 @@ def _disputes(rival: Claim, best: Claim, *, is_sure: bool) -> bool:
     return rival.rank > best.rank or (is_sure and is_later and not is_aside)
 
 
-def _withdraws(unreadable: Claim, best: Claim, scheme: Scheme) -> bool:
+def _withdraws(unreadable: Claim, best: Claim, scale: Scale) -> bool:
     """An unreadable verdict never falls back to an earlier or a weaker one."""
     if best.place > unreadable.place and best.rank > Rank.PROSE:
         return False
     if best.rank >= Rank.STATED == unreadable.rank and best.name not in ("", unreadable.name):
         # Beside a score, "Verdict: good" is a comment, and so is "Decision: ship" beside a pass.
-        return unreadable.name == "verdict" and not scheme.scale
+        return unreadable.name == "verdict" and not scale.bounds
     return unreadable.rank >= min(best.rank, Rank.STATED)
 
 
-def _may_stand(claim: Claim, reply: str, scheme: Scheme) -> bool:
+def _may_stand(claim: Claim, reply: str, scale: Scale) -> bool:
     """A pass in the item's words stands only in a reply that has no word for a fail."""
     if claim.verdict != PASS:
         return True
@@ -69,4 +69,4 @@ def _may_stand(claim: Claim, reply: str, scheme: Scheme) -> bool:
         return False  # An item has a word like "yes" by chance, but "Verdict: pass" by design.
     words = set(re.findall(r"\b(?!no \w)(?:not )?\w+", reply.casefold()))
     words |= {word.removeprefix("not ") for word in words}
-    return all(read_word(word, scheme) != FAIL for word in words)
+    return all(read_word(word, scale) != FAIL for word in words)

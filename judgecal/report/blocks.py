@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from judgecal.values import Estimate
+from judgecal.stats.estimate import Estimate
 
 Item = TypeVar("Item")
 

@@ -1,13 +1,13 @@
 """What a report says has changed: against a baseline, in the labels, and over time."""
 
-from judgecal.figures import count, estimated, figure, point
+from judgecal.core.numbers import count, estimated, figure, point
 from judgecal.report import mistakes
 from judgecal.report.blocks import Block, Case, Plot, Row, Table, bullets, cases, paragraphs
 from judgecal.report.escape import code
 from judgecal.report.headline import OUTCOMES, marks
 from judgecal.report.validation import axis, judge_name, metric_name
-from judgecal.results import Report
-from judgecal.validation.result import Comparison, LabelChange, Validation
+from judgecal.results.report import Report
+from judgecal.results.validation import Comparison, LabelChange, Validation
 
 
 def comparison(report: Report) -> list[Block]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from judgecal.figures import count
+from judgecal.core.numbers import count
 from judgecal.report import changes, mistakes, outline, probe, validation
 from judgecal.report.blocks import Block, bullets, paragraphs
 from judgecal.report.escape import code, prose
 from judgecal.report.headline import first_lines, heading, tone
 from judgecal.report.markdown import Writer
-from judgecal.results import Report
+from judgecal.results.report import Report
 
 _WRITERS = (
     Writer(level=4, rows=25, cases=10, characters=300),

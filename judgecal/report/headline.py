@@ -1,9 +1,9 @@
 """The lines that every report opens with."""
 
-from judgecal.figures import count, exact, figure, interval, percent, point
+from judgecal.core.numbers import count, exact, figure, interval, percent, point
 from judgecal.report import escape
-from judgecal.results import Report
-from judgecal.validation.result import Validation
+from judgecal.results.report import Report
+from judgecal.results.validation import Validation
 
 OUTCOMES = {"BETTER": "better", "WORSE": "worse", "NO_CLEAR_CHANGE": "no clear change"}
 _RESULTS = {"pass": "Passed", "caveat": "Passed with caveats", "fail": "Failed"}

@@ -8,11 +8,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from judgecal import figures
+from judgecal.core import numbers
 from judgecal.report import escape, outline, validation
 from judgecal.report.blocks import Cases, bullets
 from judgecal.report.headline import first_lines, heading, plain_heading, tone
-from judgecal.results import Report
+from judgecal.results.report import Report
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _CHARACTERS_IN_A_LIST = 20_000_000
@@ -31,8 +31,8 @@ def render_html(report: Report) -> str:
         sentence=_sentence,
         plain=escape.plain,
         records=_records,
-        exact=figures.exact,
-        brief=figures.brief,
+        exact=numbers.exact,
+        brief=numbers.brief,
         anchor=lambda title: re.sub(r"\W+", "-", title.lower()),
         kind=lambda block: type(block).__name__.lower(),
         cell_style=_cell_style,

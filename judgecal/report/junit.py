@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from judgecal.report.escape import unquoted
 from judgecal.report.headline import first_lines, plain_heading
 from judgecal.report.outline import findings, usage
-from judgecal.results import Report
+from judgecal.results.report import Report
 
 
 def render_junit(report: Report) -> str:

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from judgecal.figures import count, estimated_share
-from judgecal.models.calls import Forecast
-from judgecal.probing.result import Probe
+from judgecal.core.numbers import count, estimated_share
 from judgecal.report import escape, outline
 from judgecal.report import probe as probing
 from judgecal.report.blocks import (
@@ -26,8 +24,10 @@ from judgecal.report.blocks import (
 )
 from judgecal.report.escape import code, prose
 from judgecal.report.headline import first_lines, heading
-from judgecal.results import Report
-from judgecal.validation.result import PassRate
+from judgecal.results.probe import Probe
+from judgecal.results.report import Report
+from judgecal.results.usage import Forecast
+from judgecal.results.validation import PassRate
 
 _FULL_REPORT = "`report.html`, or with `--format json`"
 _BAR_WIDTH = 20

@@ -2,12 +2,11 @@
 
 from collections import Counter
 
-from judgecal.figures import brief, count
+from judgecal.core.numbers import brief, count
 from judgecal.report.blocks import Block, Case, Quotation, cases, paragraphs
 from judgecal.report.escape import code
-from judgecal.scheme import Label
-from judgecal.validation.disagreements import in_turns
-from judgecal.validation.result import ChangedItem, Disagreement, Validation
+from judgecal.results.validation import ChangedItem, Disagreement, Validation, in_turns
+from judgecal.scales.scale import Label
 
 
 def label(value: Label) -> str:

@@ -1,12 +1,12 @@
 """The sections of the full report, which the Markdown and the page share."""
 
-from judgecal.figures import count, money
-from judgecal.models.calls import Forecast, Usage
+from judgecal.core.numbers import count, money
 from judgecal.report import changes, mistakes, probe, validation
 from judgecal.report.blocks import Block, bullets, paragraphs, section
 from judgecal.report.escape import code
 from judgecal.report.headline import heading
-from judgecal.results import Report
+from judgecal.results.report import Report
+from judgecal.results.usage import Forecast, Usage
 
 
 def title(report: Report) -> str:

@@ -1,9 +1,6 @@
 """What a report says about the probe."""
 
-from judgecal.figures import count, figure, percent
-from judgecal.probing.measure import MIN_CORRELATION
-from judgecal.probing.regime import CEILING, FLOOR, RULES, RULES_SCALE
-from judgecal.probing.result import AcrossRuns, ItemSpread, Probe, Shape
+from judgecal.core.numbers import count, figure, percent
 from judgecal.report.blocks import (
     Bar,
     Block,
@@ -17,7 +14,9 @@ from judgecal.report.blocks import (
     section,
 )
 from judgecal.report.escape import code
-from judgecal.values import Estimate
+from judgecal.results.probe import AcrossRuns, ItemSpread, Probe, Shape
+from judgecal.results.regime import CEILING, FLOOR, MIN_CORRELATION, RULES, RULES_SCALE
+from judgecal.stats.estimate import Estimate
 
 _MOST_VARIABLE = 5
 

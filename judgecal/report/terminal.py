@@ -7,12 +7,12 @@ from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from judgecal.figures import exact
-from judgecal.probing.result import Probe
+from judgecal.core.numbers import exact
 from judgecal.report import changes, escape, mistakes, outline, probe, validation
 from judgecal.report.blocks import Block, Bullets, Grid, Paragraph, Plot, Table
 from judgecal.report.headline import first_lines, heading, tone
-from judgecal.results import Report
+from judgecal.results.probe import Probe
+from judgecal.results.report import Report
 
 _COLOURS = {"pass": "green", "caveat": "yellow", "fail": "red"}
 _MOST_FINDINGS = 3

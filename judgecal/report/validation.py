@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from judgecal import figures
-from judgecal.figures import count, estimated, figure, interval, percent, point
+from judgecal.core import numbers
+from judgecal.core.numbers import count, estimated, figure, interval, percent, point
 from judgecal.report.blocks import Block, Cell, Grid, Plot, Row, Table, bullets, paragraphs
 from judgecal.report.escape import code
 from judgecal.report.headline import marks
-from judgecal.results import Report
-from judgecal.validation.result import Bias, Dataset, Validation
-from judgecal.values import Estimate
+from judgecal.results.report import Report
+from judgecal.results.validation import Bias, Dataset, Validation
+from judgecal.stats.estimate import Estimate
 
 METRICS = {
     "kappa": "Cohen's kappa",
@@ -168,7 +168,7 @@ def bias(validation: Validation) -> list[Block]:
     reach = max([0.5, *ends])
     rows = []
     for test in validation.bias:
-        method = test.test if test.p is None else f"{test.test}, {figures.p_value(test.p)}"
+        method = test.test if test.p is None else f"{test.test}, {numbers.p_value(test.p)}"
         plot = None
         if test.effect is not None:
             low, high = test.interval or (test.effect, test.effect)

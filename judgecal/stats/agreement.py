@@ -16,8 +16,8 @@ from judgecal.stats.arrays import (
     value_of,
     weighted_sum,
 )
+from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import ClosedForm, around, wilson
-from judgecal.values import Estimate
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from judgecal.stats.arrays import Floats, Statistic, levels, value_of
-from judgecal.values import Estimate
+from judgecal.stats.estimate import Estimate
 
 Z = 1.959963984540054
 """The normal quantile of a two-sided 95% interval."""
@@ -34,7 +34,7 @@ class ClosedForm(ABC):
 
 
 @dataclass(frozen=True)
-class Table:
+class Contingency:
     columns: tuple[Floats, ...]
     """The values of each cell."""
     counts: Floats
@@ -42,7 +42,7 @@ class Table:
     """Imagined items, which keep an interval open where a kind of miss has not been seen yet."""
 
 
-def tabulate(*columns: Floats, points: Sequence[float], prior: float) -> Table:
+def tabulate(*columns: Floats, points: Sequence[float], prior: float) -> Contingency:
     """Counts the distinct rows, and spreads `prior` items over every combination of `points`."""
     grid = [axis.ravel() for axis in np.meshgrid(*[np.array(points, float)] * len(columns))]
     values = [np.concatenate(parts) for parts in zip(columns, grid, strict=True)]
@@ -54,7 +54,9 @@ def tabulate(*columns: Floats, points: Sequence[float], prior: float) -> Table:
         np.bincount(part, minlength=len(first)).astype(float)
         for part in np.split(cell, [len(columns[0])])
     )
-    return Table(tuple(column[first] for column in values), real, prior * imagined / imagined.sum())
+    return Contingency(
+        tuple(column[first] for column in values), real, prior * imagined / imagined.sum()
+    )
 
 
 def around(value: float, low: float, high: float) -> Estimate:
@@ -84,7 +86,7 @@ def paired_difference(more: int, fewer: int, pairs: int) -> Estimate:
 
 
 def estimate(
-    table: Table, statistics: Mapping[str, Statistic], seed: int
+    table: Contingency, statistics: Mapping[str, Statistic], seed: int
 ) -> dict[str, Estimate | None]:
     """Where there is no formula, the interval is from draws of Dirichlet(counts + prior)."""
     rng = np.random.default_rng(seed)
@@ -107,7 +109,7 @@ def estimate(
 
 
 def bootstrap(
-    table: Table, statistics: Mapping[str, Statistic], resamples: int, seed: int
+    table: Contingency, statistics: Mapping[str, Statistic], resamples: int, seed: int
 ) -> tuple[dict[str, Estimate | None], dict[str, int]]:
     """Percentile intervals, and the number of resamples in which each statistic was undefined.
 

@@ -6,8 +6,8 @@ The interval is from Lee et al., "How to Correctly Report LLM-as-a-Judge Evaluat
 import math
 from typing import NamedTuple
 
+from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import Z, around
-from judgecal.values import Estimate
 
 
 class Count(NamedTuple):

@@ -2,11 +2,14 @@
 
 import asyncio
 from dataclasses import dataclass
+from pathlib import Path
 
-from judgecal.models.caller import Caller
-from judgecal.models.calls import Message, Reply, Request
+from judgecal.core.prompt import Message
+from judgecal.core.specs import ModelSpec, RunSpec
+from judgecal.models.calls import Reply, Request
 from judgecal.models.model import Model
-from judgecal.settings import Settings
+from judgecal.models.pool import ModelPool
+from judgecal.models.providers import split_spec
 from tests.fakes.provider import Response
 
 APIS = ("openai", "anthropic", "ollama")
@@ -15,7 +18,7 @@ APIS = ("openai", "anthropic", "ollama")
 @dataclass
 class Asked:
     replies: list[Reply]
-    caller: Caller
+    pool: ModelPool
     model: Model
 
     @property
@@ -52,11 +55,17 @@ def error(status, message="", headers=None, **fields):
     return Response(status, {"error": {"message": message, **fields}}, headers or {})
 
 
-async def asking(url, requests, *, env=None, on_reply=None, **settings):
-    settings = Settings(**{"model": "openai:simulated", "base_url": url, **settings})
-    async with Caller(settings, env=env or {}) as caller:
-        model = caller.model(settings.model)
-        return Asked(await model.ask_all(requests, len(requests), on_reply), caller, model)
+def spec(model="openai:simulated", base_url=None):
+    return ModelSpec(*split_spec(model), base_url)
+
+
+async def asking(url, requests, *, model="openai:simulated", env=None, on_reply=None, **run):
+    base_url = run.pop("base_url", url)
+    if "cache" in run:
+        run["cache"] = Path(run["cache"])
+    async with ModelPool(RunSpec(**run), env=env or {}) as pool:
+        model = pool.model(spec(model, base_url))
+        return Asked(await model.ask_all(requests, len(requests), on_reply), pool, model)
 
 
 def ask(server, requests, **options):

@@ -7,14 +7,14 @@ from email.utils import formatdate
 
 import pytest
 
+from judgecal.core.specs import ModelSpec, RunSpec
 from judgecal.models.answers import Tokens, read_answer
 from judgecal.models.bodies import body_for
-from judgecal.models.caller import Caller
 from judgecal.models.limits import read_allowances, read_retry_after
+from judgecal.models.pool import ModelPool
 from judgecal.models.providers import find_endpoint
-from judgecal.settings import Settings
 from tests.fakes.provider import FakeProvider, Response, reply_body
-from tests.models.asking import APIS, ask, echo, error, numbered, repeats, request
+from tests.models.asking import APIS, ask, echo, error, numbered, repeats, request, spec
 
 SCHEMA = {"type": "object", "properties": {"scores": {"type": "array", "minItems": 3}}}
 FULL = {"system": "Rubric.", "max_tokens": 99, "reasoning_effort": "low", "schema": SCHEMA}
@@ -22,7 +22,7 @@ FULL = {"system": "Rubric.", "max_tokens": 99, "reasoning_effort": "low", "schem
 
 def body(spec, **fields):
     env = {"AZURE_OPENAI_ENDPOINT": "https://team.invalid"}
-    endpoint = find_endpoint(*spec.split(":"), Settings(dry_run=True), env)
+    endpoint = find_endpoint(ModelSpec(*spec.split(":")), RunSpec(dry_run=True), env)
     return body_for(endpoint, request("Item.", **fields), set())
 
 
@@ -80,7 +80,7 @@ def test_a_reply_that_reached_the_cap_is_cut_off_and_still_paid_for(api, text):
     with FakeProvider(lambda call: Response(text=text, cut_off=True)) as server:
         asked = ask(server, [request(max_tokens=5)], model=f"{api}:m")
     assert asked.problems == ["cut off"]
-    assert asked.caller.usage().output_tokens > 0
+    assert asked.pool.usage().output_tokens > 0
 
 
 @pytest.mark.parametrize(
@@ -115,8 +115,8 @@ def test_each_temperature_is_refused_for_itself_at_the_cost_of_one_call(highest,
         return call.body.get("temperature", highest) > highest
 
     async def main(server):
-        async with Caller(Settings(base_url=server.url), env={}) as caller:
-            model = caller.model("openai:simulated")
+        async with ModelPool(RunSpec(), env={}) as pool:
+            model = pool.model(spec("openai:simulated", server.url))
             await model.ask_all([request(temperature=1.2)], 1)
             await model.ask_all(numbered(40), 40)
             return model

@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
+from judgecal.core.specs import RunSpec
 from judgecal.errors import RunError, UnknownModelError
 from judgecal.models.answers import read_answer
-from judgecal.models.caller import Caller
-from judgecal.settings import Settings
+from judgecal.models.pool import ModelPool
 from tests.fakes.provider import FakeProvider, Response, reply_body
-from tests.models.asking import ask, echo, error, numbered, request
+from tests.models.asking import ask, echo, error, numbered, request, spec
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_passing_failure_is_retried(short_backoff, response):
     responses = iter([response, "ok"])
     with FakeProvider(lambda call: next(responses)) as server:
         asked = ask(server, [request()])
-    assert (asked.texts, asked.caller.usage().calls) == (["ok"], 2)
+    assert (asked.texts, asked.pool.usage().calls) == (["ok"], 2)
 
 
 @pytest.mark.parametrize(
@@ -119,13 +119,16 @@ def test_replies_from_before_the_balance_ran_out_are_kept():
         with pytest.raises(RunError, match="billing"):
             ask(server, numbered(10))
         server.answer = echo
-        assert ask(server, numbered(10)).caller.usage().cached == 6
+        assert ask(server, numbered(10)).pool.usage().cached == 6
 
 
 def test_one_models_bad_name_does_not_stop_the_other():
     async def main(server):
-        async with Caller(Settings(base_url=server.url), env={}) as caller:
-            batches = (caller.model(f"openai:{name}").ask_all(numbered(9), 9) for name in "ab")
+        async with ModelPool(RunSpec(), env={}) as pool:
+            batches = (
+                pool.model(spec(f"openai:{name}", server.url)).ask_all(numbered(9), 9)
+                for name in "ab"
+            )
             return await asyncio.gather(*batches, return_exceptions=True)
 
     with FakeProvider(lambda call: error(404) if call.body["model"] == "a" else "ok") as server:

@@ -6,11 +6,13 @@ import traceback
 
 import pytest
 
+from judgecal.config.resolve import resolve_model
+from judgecal.config.settings import Settings
+from judgecal.core.specs import ModelSpec, RunSpec
 from judgecal.errors import InputError, MissingKeyError, RunError
 from judgecal.models import failures
-from judgecal.models.caller import Caller
+from judgecal.models.pool import ModelPool
 from judgecal.models.providers import PROVIDERS, find_endpoint
-from judgecal.settings import Settings
 from tests.fakes.provider import FakeProvider, Response
 from tests.models.asking import ask, asking, echo, error, numbered, request
 
@@ -20,7 +22,9 @@ BEDROCK = "https://bedrock-runtime.eu-west-1.amazonaws.com"
 
 
 def endpoint(spec, env=(), **settings):
-    return find_endpoint(*spec.split(":", 1), Settings(**settings), KEYS | ADDRESSES | dict(env))
+    return find_endpoint(
+        resolve_model(spec, Settings(**settings)), RunSpec(), KEYS | ADDRESSES | dict(env)
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,13 +91,15 @@ def test_addresses_are_taken_as_people_write_them(spec, variable, value, url):
 )
 def test_a_bad_model_address_or_key_is_explained(spec, env, base_url, complaint):
     with pytest.raises(InputError, match=complaint) as caught:
-        Caller(Settings(base_url=base_url), env=env).model(spec)
+        ModelPool(RunSpec(), env=env).model(resolve_model(spec, Settings(base_url=base_url)))
     assert "secret" not in str(caught.value)
 
 
 def test_another_providers_key_does_not_stand_in_for_a_missing_one():
     with pytest.raises(MissingKeyError, match="ANTHROPIC_API_KEY"):
-        Caller(Settings(), env=KEYS | {"ANTHROPIC_API_KEY": " \n"}).model("anthropic:m")
+        ModelPool(RunSpec(), env=KEYS | {"ANTHROPIC_API_KEY": " \n"}).model(
+            ModelSpec("anthropic", "m")
+        )
 
 
 @pytest.mark.parametrize("status", [401, 403])
@@ -166,9 +172,9 @@ def test_no_key_or_password_reaches_a_reply_the_store_or_the_transcript(tmp_path
     with FakeProvider(answer, version=key) as server:
         url = server.url.replace("//", "//me:pass%40word1@") + "?token=query-secret"
         asked = ask(server, numbered(4), env=KEYS, base_url=url, cache=tmp_path)
-    asked.caller.transcript().save(tmp_path)
+    asked.pool.transcript().save(tmp_path)
     written = b"".join(path.read_bytes() for path in tmp_path.iterdir()).decode("latin-1")
-    everything = f"{written} {asked.replies} {asked.caller.transcript().failed_calls}"
+    everything = f"{written} {asked.replies} {asked.pool.transcript().failed_calls}"
     assert asked.texts[0] == "[key] [key] [key] [key]"
     for secret in ("secret", "word1", server.calls[0].headers["authorization"].split()[1]):
         assert secret not in everything

@@ -6,8 +6,9 @@ import os
 
 import pytest
 
+from judgecal.core.prompt import Message
 from judgecal.errors import RunError
-from judgecal.models.calls import Message, Request
+from judgecal.models.calls import Request
 from tests.models.asking import APIS, asking, request
 
 pytestmark = pytest.mark.skipif("OLLAMA_HOST" not in os.environ, reason="OLLAMA_HOST is not set")

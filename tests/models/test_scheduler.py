@@ -6,10 +6,10 @@ import itertools
 import pytest
 
 from benchmarks.provider import SCENARIOS, Provider, Scenario
+from judgecal.core.specs import RunSpec
 from judgecal.errors import RunError
-from judgecal.models.caller import Caller
-from judgecal.settings import Settings
-from tests.models.asking import asking, numbered, request
+from judgecal.models.pool import ModelPool
+from tests.models.asking import asking, numbered, request, spec
 from tests.models.virtual_time import run_virtually
 
 URL = "http://127.0.0.1:1/v1"
@@ -220,9 +220,9 @@ def test_a_reader_that_gives_up_after_ten_replies_has_not_paid_for_hundreds(run)
 
 
 async def two_batches(models, **settings):
-    async with Caller(Settings(base_url=URL, no_cache=True, **settings), env={}) as caller:
+    async with ModelPool(RunSpec(no_cache=True, **settings), env={}) as pool:
         batches = [
-            caller.model(model).ask_all([request(f"{name} {n}") for n in range(100)], 100)
+            pool.model(spec(model, URL)).ask_all([request(f"{name} {n}") for n in range(100)], 100)
             for name, model in zip("ab", models, strict=True)
         ]
         await asyncio.gather(*batches)
@@ -257,8 +257,8 @@ def test_requests_are_drawn_only_as_there_is_room(monkeypatch):
             yield request(str(number))
 
     async def main():
-        async with Caller(Settings(base_url=URL, concurrency=8), env={}) as caller:
-            await caller.model("openai:x").ask_all(requests(), 200)
+        async with ModelPool(RunSpec(concurrency=8), env={}) as pool:
+            await pool.model(spec("openai:x", URL)).ask_all(requests(), 200)
 
     run_virtually(monkeypatch, server, main())
     assert max(ahead) <= 9

@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
+from judgecal.core.specs import RunSpec
 from judgecal.errors import InputError, RunError
-from judgecal.models.caller import Caller
 from judgecal.models.calls import Reply
-from judgecal.settings import Settings
+from judgecal.models.pool import ModelPool
 from tests.fakes.provider import FakeProvider, Response, reply_body
-from tests.models.asking import ask, echo, numbered, repeats, request
+from tests.models.asking import ask, echo, numbered, repeats, request, spec
 
 PRICED = "openai:gpt-6.2-sol"  # $2 for a million tokens read, $10 for a million written
 BROKE_OFF = {"choices": [{"message": {"content": "Verd"}, "finish_reason": "error"}]}
@@ -23,7 +23,7 @@ def using(read, written):
 def test_usage_counts_what_this_run_paid_for():
     with FakeProvider(using(1000, 100)) as server:
         ask(server, numbered(2), model=PRICED)
-        usage = ask(server, numbered(5), model=PRICED).caller.usage()
+        usage = ask(server, numbered(5), model=PRICED).pool.usage()
     assert (usage.calls, usage.cached) == (3, 2)
     assert (usage.input_tokens, usage.output_tokens, usage.cost_usd) == (3000, 300, 0.009)
 
@@ -34,7 +34,7 @@ def test_usage_counts_what_this_run_paid_for():
 )
 def test_an_unknown_cost_is_not_called_zero(model, answer, cost):
     with FakeProvider(answer) as server:
-        assert ask(server, [request()], model=model).caller.usage().cost_usd == cost
+        assert ask(server, [request()], model=model).pool.usage().cost_usd == cost
 
 
 @pytest.mark.parametrize("cap", [0, 1, 25])
@@ -43,7 +43,7 @@ def test_max_calls_is_never_passed_and_every_paid_reply_is_kept(cap):
         with pytest.raises(RunError, match="max-calls"):
             ask(server, numbered(30), max_calls=cap)
         assert len(server.calls) == cap
-        assert ask(server, numbered(30), max_calls=30 - cap).caller.usage().cached == cap
+        assert ask(server, numbered(30), max_calls=30 - cap).pool.usage().cached == cap
 
 
 def test_max_calls_counts_retries(short_backoff):
@@ -61,10 +61,12 @@ def test_max_cost_holds_when_every_reply_fills_its_cap():
 
 def test_a_failed_reply_is_billed_by_its_usage(short_backoff):
     async def main(server):
-        async with Caller(Settings(base_url=server.url, max_cost=0.05), env={}) as caller:
+        async with ModelPool(RunSpec(max_cost=0.05), env={}) as pool:
             with pytest.raises(RunError, match=r"`max-cost` \(0\.0500 USD\)"):
-                await caller.model(PRICED).ask_all(numbered(100, max_tokens=1000), 100)
-            return caller.usage()
+                await pool.model(spec(PRICED, server.url)).ask_all(
+                    numbered(100, max_tokens=1000), 100
+                )
+            return pool.usage()
 
     body = BROKE_OFF | {"usage": {"prompt_tokens": 0, "completion_tokens": 700}}
     with FakeProvider(lambda call: Response(body=body)) as server:
@@ -96,10 +98,10 @@ def test_max_cost_needs_a_known_price():
 
 def test_a_dry_run_counts_what_is_not_stored_and_shows_the_judges_prompt():
     async def main(server):
-        async with Caller(Settings(base_url=server.url, dry_run=True), env={}) as caller:
-            model = caller.model(PRICED)
+        async with ModelPool(RunSpec(dry_run=True), env={}) as pool:
+            model = pool.model(spec(PRICED, server.url))
             await model.ask_all(repeats(3, max_tokens=10), 3, on_reply=pytest.fail)
-            return await model.ask_all(numbered(4) * 2, 8), caller.forecast()
+            return await model.ask_all(numbered(4) * 2, 8), pool.forecast()
 
     with FakeProvider(echo) as server:
         ask(server, numbered(1), model=PRICED)
@@ -113,9 +115,9 @@ def test_a_dry_run_counts_what_is_not_stored_and_shows_the_judges_prompt():
 
 def test_progress_counts_stored_and_fresh_replies():
     async def main(server):
-        settings = Settings(base_url=server.url)
-        async with Caller(settings, lambda *step: steps.append(step), env={}) as caller:
-            await caller.model("openai:simulated").ask_all(numbered(3), 3)
+        settings = RunSpec()
+        async with ModelPool(settings, lambda *step: steps.append(step), env={}) as pool:
+            await pool.model(spec("openai:simulated", server.url)).ask_all(numbered(3), 3)
 
     steps = []
     with FakeProvider(echo) as server:
@@ -137,5 +139,5 @@ def test_a_local_model_is_stored_counted_and_asked_one_call_at_a_time(monkeypatc
     monkeypatch.setattr("judgecal.models.local.LocalModel", Scripted)
     with pytest.raises(RunError, match="max-calls"):
         ask(None, numbered(5), model="local:m", max_calls=2)
-    usage = ask(None, numbered(5), model="local:m", max_cost=1).caller.usage()
+    usage = ask(None, numbered(5), model="local:m", max_cost=1).pool.usage()
     assert (usage.calls, usage.cached, usage.input_tokens, usage.cost_usd) == (3, 2, 9, 0)

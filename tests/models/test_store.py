@@ -11,16 +11,17 @@ from pathlib import Path
 
 import pytest
 
+from judgecal.core.specs import RunSpec
 from judgecal.errors import InputError, RunError
-from judgecal.models.caller import Caller
+from judgecal.models.pool import ModelPool
 from judgecal.models.store import default_folder, import_replies
-from judgecal.settings import Settings
 from tests.fakes.provider import FakeProvider, Response
-from tests.models.asking import ask, echo, error, numbered, repeats, request
+from tests.models.asking import ask, echo, error, numbered, repeats, request, spec
 
 ASK_IN_A_PROCESS = """
 import asyncio, sys
-from tests.models.asking import asking, numbered
+from tests.models.asking import asking, numbered, spec
+from judgecal.core.specs import ModelSpec, RunSpec
 url, cache = sys.argv[1:]
 report = lambda index, reply: print(index, flush=True)
 asyncio.run(asking(url, numbered(40), cache=cache, on_reply=report))
@@ -35,7 +36,7 @@ def start(server, cache):
 
 
 def save_run(asked, folder):
-    transcript = asked.caller.transcript()
+    transcript = asked.pool.transcript()
     transcript.save(folder)
     (folder / "manifest.json").write_text(json.dumps({"failed_calls": transcript.failed_calls}))
     return folder
@@ -51,7 +52,7 @@ def test_repeats_are_separate_samples_and_only_new_ones_are_asked():
         assert (again.replies, len(server.calls)) == (first.replies, 3)
         more = ask(server, repeats(4))
     assert more.texts == [*first.texts, "9"]
-    assert (more.caller.usage().calls, more.caller.usage().cached) == (1, 3)
+    assert (more.pool.usage().calls, more.pool.usage().cached) == (1, 3)
 
 
 @pytest.mark.parametrize(
@@ -99,8 +100,8 @@ def test_identical_requests_are_asked_once_even_without_a_store():
 
 def test_a_cancelled_batch_hands_a_shared_request_to_the_other():
     async def main(server):
-        async with Caller(Settings(base_url=server.url), env={}) as caller:
-            model = caller.model("openai:simulated")
+        async with ModelPool(RunSpec(), env={}) as pool:
+            model = pool.model(spec("openai:simulated", server.url))
             await model.ask_all([request("warm up")], 1)
             first, second = (asyncio.create_task(model.ask_all([request()], 1)) for _ in "ab")
             while len(server.calls) < 2:
@@ -127,7 +128,7 @@ def test_a_stopped_run_keeps_every_reply_that_it_had(tmp_path, how):
             process.send_signal(how)
             process.communicate(timeout=60)
         resumed.set()
-        usage = ask(server, numbered(40), cache=tmp_path).caller.usage()
+        usage = ask(server, numbered(40), cache=tmp_path).pool.usage()
     assert (usage.cached, usage.calls) == (20, 20)
 
 
@@ -195,9 +196,9 @@ def test_a_run_folder_replays_all_of_a_run_with_no_environment(tmp_path, model, 
 
     replay = ask(None, numbered(5), model=model, cache=folder, offline=True)
     assert replay.replies == first.replies
-    assert replay.caller.usage().models == first.caller.usage().models
+    assert replay.pool.usage().models == first.pool.usage().models
     assert "refused temperature 0" in replay.model.temperature_note(0)
-    assert replay.caller.usage().calls == 0
+    assert replay.pool.usage().calls == 0
     assert {path: path.read_bytes() for path in save_run(replay, folder).iterdir()} == files
 
 
@@ -212,31 +213,31 @@ def test_online_a_run_folder_serves_its_own_address_and_failures_are_asked_again
         folder = save_run(ask(server, numbered(5), no_cache=True), tmp_path)
         server.answer = echo
         assert ask(server, numbered(5), cache=folder).texts[1:4] == ["item 1", "item 2", "item 3"]
-        assert ask(other, numbered(5), cache=folder).caller.usage().cached == 0
+        assert ask(other, numbered(5), cache=folder).pool.usage().cached == 0
 
 
 def test_a_folder_that_is_both_cache_and_out_forgets_nothing(tmp_path):
     with FakeProvider(echo) as server:
         save_run(ask(server, numbered(3), no_cache=True), tmp_path)
         save_run(ask(server, [request()], cache=tmp_path), tmp_path)
-        assert ask(server, numbered(3), cache=tmp_path).caller.usage().calls == 0
+        assert ask(server, numbered(3), cache=tmp_path).pool.usage().calls == 0
 
 
 def test_imported_replies_are_reused_without_the_failures(tmp_path):
     with FakeProvider(awkward) as server:
         folder = save_run(ask(server, numbered(5), no_cache=True), tmp_path / "run")
         assert [import_replies(folder, tmp_path / "store") for _ in "ab"] == [2, 0]
-        assert ask(server, numbered(5), cache=tmp_path / "store").caller.usage().cached == 2
+        assert ask(server, numbered(5), cache=tmp_path / "store").pool.usage().cached == 2
 
 
 def test_replies_of_an_earlier_model_version_are_dropped_once_a_new_one_answers():
     async def main(server):
-        async with Caller(Settings(base_url=server.url), env={}) as caller:
-            model, dropped = caller.model("openai:simulated"), []
+        async with ModelPool(RunSpec(), env={}) as pool:
+            model, dropped = pool.model(spec("openai:simulated", server.url)), []
             for count in (3, 4, 4):
                 await model.ask_all(numbered(count), count)
-                dropped.append(caller.drop_outdated())
-            return dropped, caller.usage()
+                dropped.append(pool.drop_outdated())
+            return dropped, pool.usage()
 
     with FakeProvider(echo) as server:
         ask(server, numbered(3))

@@ -1,11 +1,11 @@
 from collections import Counter
 
-from judgecal.demo import DEMO_SETTINGS
-from judgecal.inputs.examples import items_in_prompt
-from judgecal.inputs.labels import load_labels
-from judgecal.inputs.prompt import load_prompt
-from judgecal.inputs.template import bind
-from judgecal.settings import Settings
+from judgecal.cli.demo import DEMO_SETTINGS
+from judgecal.config.settings import Settings
+from judgecal.data.labels import load_labels
+from judgecal.prompts.examples import items_in_prompt
+from judgecal.prompts.prompt import load_prompt
+from judgecal.prompts.template import bind
 
 
 def test_the_demos_example_is_clean_and_balanced():

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from judgecal.probing.items import load_items
-from judgecal.probing.regime import RULES
+from judgecal.results.regime import RULES
 
 PAGE = (Path(__file__).parents[2] / "docs" / "probe.md").read_text(encoding="utf-8")
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from judgecal.config.settings import Settings
 from judgecal.errors import InputError
 from judgecal.probing.items import BUNDLED_PROMPT, load_items, load_probe
-from judgecal.settings import Settings
 
 FIVE_POINTS = {"scale_min": 1, "scale_max": 5, "items": ["Naïve café.", "Dog the.", "It rains."]}
 

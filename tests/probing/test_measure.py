@@ -10,7 +10,7 @@ from judgecal.probing import advice
 from judgecal.probing.items import ProbeItems, load_items
 from judgecal.probing.measure import measure_probe
 from judgecal.probing.run import ProbeRun
-from judgecal.settings import Regime
+from judgecal.results.probe import Regime
 from judgecal.stats.probe import has_two_modes, intraclass_correlation
 
 ITEMS = load_items(None)

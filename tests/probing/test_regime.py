@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from judgecal.probing.items import ProbeItems
 from judgecal.probing.measure import measure_probe
-from judgecal.probing.regime import RULES
 from judgecal.probing.run import ProbeRun
+from judgecal.results.regime import RULES
 
 
 def measure(table, scale=(1, 10)):

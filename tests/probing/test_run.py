@@ -6,12 +6,14 @@ import json
 
 import pytest
 
+from judgecal.config.resolve import resolve_model
+from judgecal.config.settings import Settings
+from judgecal.core.specs import RunSpec
 from judgecal.errors import RunError
-from judgecal.models.caller import Caller
+from judgecal.models.pool import ModelPool
 from judgecal.probing.items import load_items, load_probe
 from judgecal.probing.measure import measure_probe
 from judgecal.probing.run import run_probe
-from judgecal.settings import Settings
 from tests.fakes.provider import FakeProvider, Response
 
 ITEMS = load_items(None)
@@ -23,8 +25,8 @@ def ask(answer, **given):
     """The runs, the model, and the calls that its server saw."""
 
     async def run(settings):
-        async with Caller(settings) as caller:
-            model = caller.model(settings.model)
+        async with ModelPool(RunSpec(dry_run=settings.dry_run)) as pool:
+            model = pool.model(resolve_model(settings.model, settings))
             return await run_probe(load_probe(settings), model, settings), model
 
     with FakeProvider(answer) as server:

@@ -1,15 +1,14 @@
 """Replies in the forms that judges use, by what each must be read as. All are newly written."""
 
-from judgecal.inputs.items import Item
-from judgecal.scheme import BINARY, PAIRWISE, Scheme
+from judgecal.scales.scale import BINARY, PAIRWISE, Scale
 
-SCORE = Scheme("score", scale=(1, 5))
+SCORE = Scale("score", bounds=(1, 5))
 _TOPICS = ("billing", "bug report", "not relevant", "relevant", "Q&A")
-CATEGORIES = Scheme("categories", _TOPICS, words={name.lower(): name for name in _TOPICS})
+CATEGORIES = Scale("categories", _TOPICS, words={name.lower(): name for name in _TOPICS})
 
 
 def item(*outputs, question="Which river runs through Vienna?"):
-    return Item("1", "line 1", question, outputs, "")
+    return "\n".join([question, *outputs])
 
 
 # "@" stands for the verdict. These forms serve every kind of judge.

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from judgecal.replies.scores import read_scores
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scheme import BINARY, PAIRWISE
+from judgecal.scales.scale import BINARY, PAIRWISE
 from tests.replies import forms
 from tests.replies.forms import CATEGORIES, SCORE, item
 
@@ -21,10 +21,10 @@ texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=8).map(
 @given(texts, st.sampled_from(PIECES), texts, st.sampled_from([None, r"(\w+)?:(.*)"]))
 def test_any_text_gives_a_verdict_of_the_scheme_or_a_problem(text, word, output, pattern):
     reply = text.replace("@", word)
-    for scheme in SCHEMES:
-        judgment = read_verdict(reply, scheme, item(output), pattern)
+    for scale in SCHEMES:
+        judgment = read_verdict(reply, scale, item(output), pattern)
         assert (judgment.verdict is None) != (judgment.problem is None)
-        assert judgment.verdict in (None, *scheme.classes) or 1 <= judgment.verdict <= 5
+        assert judgment.verdict in (None, *scale.classes) or 1 <= judgment.verdict <= 5
     probe = read_scores(reply, 1, (1, 10))
     assert (probe.scores is None) == bool(probe.error)
 

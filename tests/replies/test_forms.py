@@ -1,14 +1,14 @@
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scheme import BINARY, FAIL, PAIRWISE, PASS, Scheme
+from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS, Scale
 from tests.replies import forms
 from tests.replies.forms import SCORE, fill, item
 
 
 def readings(shape):
-    replies = [(scheme, fill(shape, verdict, other)) for scheme, verdict, other in forms.KINDS]
-    return [read_verdict(reply, scheme, item("The Danube.")) for scheme, reply in replies]
+    replies = [(scale, fill(shape, verdict, other)) for scale, verdict, other in forms.KINDS]
+    return [read_verdict(reply, scale, item("The Danube.")) for scale, reply in replies]
 
 
 @pytest.mark.parametrize("shape", forms.SHAPES + forms.WITH_ANOTHER)
@@ -27,11 +27,11 @@ def test_a_verdict_that_is_only_mentioned_is_not_given(shape):
 
 
 @pytest.mark.parametrize(
-    ("reply", "scheme", "verdict"),
-    [(reply, scheme, verdict) for scheme, verdict, all_ in forms.PARTICULAR for reply in all_],
+    ("reply", "scale", "verdict"),
+    [(reply, scale, verdict) for scale, verdict, all_ in forms.PARTICULAR for reply in all_],
 )
-def test_the_forms_of_one_kind(reply, scheme, verdict):
-    judgment = read_verdict(reply, scheme)
+def test_the_forms_of_one_kind(reply, scale, verdict):
+    judgment = read_verdict(reply, scale)
     assert judgment.verdict == verdict
     assert (judgment.problem is None) == (verdict is not None)
 
@@ -55,8 +55,8 @@ def test_a_score_on_another_scale_is_never_converted(reply):
     ],
 )
 def test_the_label_files_own_words(reply, verdict):
-    scheme = Scheme("binary", (PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
-    assert read_verdict(reply, scheme).verdict == verdict
+    scale = Scale("binary", (PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
+    assert read_verdict(reply, scale).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,8 @@ def test_the_label_files_own_words(reply, verdict):
     [("No.", PASS), ('{"verdict": false}', PASS), ("Y", FAIL), ('{"pass": true}', PASS)],
 )
 def test_where_no_is_the_pass_so_is_false(reply, verdict):
-    scheme = Scheme("binary", (PASS, FAIL), words={"no": PASS, "yes": FAIL})
-    assert read_verdict(reply, scheme).verdict == verdict
+    scale = Scale("binary", (PASS, FAIL), words={"no": PASS, "yes": FAIL})
+    assert read_verdict(reply, scale).verdict == verdict
 
 
 @pytest.mark.parametrize(

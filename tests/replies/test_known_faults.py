@@ -5,14 +5,14 @@ import json
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scheme import BINARY, FAIL, PASS, Scheme
+from judgecal.scales.scale import BINARY, FAIL, PASS, Scale
 from tests.replies.forms import SHAPES, fill
 
-TEN = Scheme("score", scale=(1, 10))
+TEN = Scale("score", bounds=(1, 10))
 
 
-def verdicts(word, scheme=BINARY):
-    return {read_verdict(fill(shape, word), scheme).verdict for shape in SHAPES}
+def verdicts(word, scale=BINARY):
+    return {read_verdict(fill(shape, word), scale).verdict for shape in SHAPES}
 
 
 @pytest.mark.parametrize("word", ["Incorrect", "unacceptable", "not correct", "NOT_ACCEPTABLE"])
@@ -32,12 +32,12 @@ def test_false_is_false_in_any_type(key, value):
     assert read_verdict(reply, BINARY).verdict == FAIL
 
 
-@pytest.mark.parametrize("scheme", [BINARY, TEN])
+@pytest.mark.parametrize("scale", [BINARY, TEN])
 @pytest.mark.parametrize(
     "fields", [{}, {"reasoning": "No oven."}, *({"verdict": v} for v in (None, "", [], {}))]
 )
-def test_a_missing_verdict_is_neither_pass_nor_fail(fields, scheme):
-    judgment = read_verdict(json.dumps(fields), scheme)
+def test_a_missing_verdict_is_neither_pass_nor_fail(fields, scale):
+    judgment = read_verdict(json.dumps(fields), scale)
     assert (judgment.verdict, judgment.problem) == (None, "no verdict")
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scheme import BINARY, PAIRWISE
+from judgecal.scales.scale import BINARY, PAIRWISE
 from tests.datasets import DATASETS, needs_datasets
 from tests.replies.forms import item
 

@@ -1,9 +1,9 @@
 """Reports with invented figures, so that these tests don't move with the statistics' wording."""
 
-from judgecal.models.calls import ModelUse, Usage
-from judgecal.probing.result import AcrossRuns, Aggregate, ItemSpread, Probe
-from judgecal.results import Check, Gate, Report, Trend, TrendPoint
-from judgecal.validation.result import (
+from judgecal.results.probe import AcrossRuns, Aggregate, ItemSpread, Probe
+from judgecal.results.report import Gate, GateCheck, Report, Trend, TrendPoint
+from judgecal.results.usage import ModelUse, Usage
+from judgecal.results.validation import (
     AnnotatorPair,
     Annotators,
     Bias,
@@ -18,7 +18,7 @@ from judgecal.validation.result import (
     Matrix,
     Validation,
 )
-from judgecal.values import Estimate
+from judgecal.stats.estimate import Estimate
 
 
 def near(value, reach=0.06):
@@ -31,8 +31,8 @@ def changed(result, **fields):
 
 def gate(passed, reason, caveats=()):
     checks = (
-        Check(name="kappa", passed=passed, message=reason),
-        Check(name="unscored", passed=True, message="few items are unscored"),
+        GateCheck(name="kappa", passed=passed, message=reason),
+        GateCheck(name="unscored", passed=True, message="few items are unscored"),
     )
     failures = () if passed else (reason,)
     return Gate(

@@ -2,8 +2,8 @@ import pytest
 
 from judgecal.report.comment import render_comment
 from judgecal.report.headline import plain_heading
-from judgecal.results import Check
-from judgecal.values import Estimate
+from judgecal.results.report import GateCheck
+from judgecal.stats.estimate import Estimate
 from tests.report.samples import (
     EVERYTHING,
     FAILING,
@@ -76,7 +76,7 @@ def test_kappa_just_under_the_threshold_is_never_shown_on_it():
 
 
 def test_a_rate_just_under_its_minimum_is_never_shown_on_it():
-    missed = Check(name="tpr", passed=False, message="TPR 0.8996 is under 0.90")
+    missed = GateCheck(name="tpr", passed=False, message="TPR 0.8996 is under 0.90")
     report = changed(FAILING, gate=changed(FAILING.gate, checks=(missed,)))
     text = comment(with_metrics(report, tpr=near(0.8996)))
     assert "passes 89.96%" in text

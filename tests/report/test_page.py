@@ -100,7 +100,7 @@ def test_the_page_follows_the_colour_scheme(visit):
         colour = page.evaluate(f"getComputedStyle(document.body).{part}")
         return sum(map(int, colour[len("rgb(") : -1].split(","))) / 3
 
-    light, dark = (visit(FAILING, color_scheme=scheme) for scheme in ("light", "dark"))
+    light, dark = (visit(FAILING, color_scheme=scale) for scale in ("light", "dark"))
     assert brightness(light, "color") < 60 < 200 < brightness(light, "backgroundColor")
     assert brightness(dark, "backgroundColor") < 60 < 200 < brightness(dark, "color")
 

@@ -11,17 +11,18 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from judgecal.check import run_check
-from judgecal.models.calls import Forecast, Message
+from judgecal.config.settings import Settings
+from judgecal.core.prompt import Message
 from judgecal.report.comment import render_comment
 from judgecal.report.headline import first_lines, plain_heading
 from judgecal.report.html import render_html
 from judgecal.report.junit import render_junit
 from judgecal.report.markdown import render_forecast, render_markdown, render_pass_rate
 from judgecal.report.terminal import print_report
-from judgecal.results import Report
-from judgecal.settings import Settings
-from judgecal.validation.result import PassRate, Validation
+from judgecal.results.report import Report
+from judgecal.results.usage import Forecast
+from judgecal.results.validation import PassRate, Validation
+from judgecal.run.check import run_check
 from tests.report.samples import near
 
 # Each kind's settings, then the labels and the simulated verdicts of five items.

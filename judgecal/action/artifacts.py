@@ -1,0 +1,171 @@
+"""Uploads the run folder, and fetches the folders of earlier runs."""
+
+import base64
+import hashlib
+import io
+import json
+import re
+import secrets
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote, urljoin
+
+from github.Artifact import Artifact as ListedArtifact
+from github.GithubObject import NotSet
+from github.PaginatedList import PaginatedList
+from github.WorkflowRun import WorkflowRun
+
+from judgecal.action.api import Api, GitHubError, calling_github
+from judgecal.action.inputs import Identity
+
+SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService"
+BLOCK_BYTES = 8 * 1024**2
+MAX_UNPACKED_BYTES = 2 * 1024**3
+MAX_FILES = 5_000
+
+
+def upload(api: Api, folder: Path, identity: Identity) -> str:
+    """Returns the artifact's id. This is the protocol of actions/upload-artifact@v4."""
+    name = f"judgecal-{identity.judge}-{identity.variant}"
+    try:
+        url = _call(api, "CreateArtifact", "signeduploadurl", name=name, version=4)
+    except GitHubError as error:
+        if error.status != 409:
+            raise
+        name = f"{name}-{secrets.token_hex(3)}"  # this run has the same step twice
+        url = _call(api, "CreateArtifact", "signeduploadurl", name=name, version=4)
+
+    archive, block_list = _zip(folder), ""
+    for start in range(0, len(archive), BLOCK_BYTES):
+        block = base64.b64encode(b"%012d" % start).decode()
+        content = archive[start : start + BLOCK_BYTES]
+        api.send("PUT", f"{url}&comp=block&blockid={quote(block, safe='')}", content=content)
+        block_list += f"<Latest>{block}</Latest>"
+    api.send(
+        "PUT",
+        f"{url}&comp=blocklist",
+        content=f'<?xml version="1.0" encoding="utf-8"?><BlockList>{block_list}</BlockList>',
+        headers={"x-ms-blob-content-type": "application/zip"},
+    )
+    checksum = f"sha256:{hashlib.sha256(archive).hexdigest()}"
+    size = str(len(archive))
+    return _call(api, "FinalizeArtifact", "artifactid", name=name, size=size, hash=checksum)
+
+
+def _zip(folder: Path) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in sorted(folder.rglob("*")):
+            if path.is_file():
+                archive.write(path, path.relative_to(folder))
+    return buffer.getvalue()
+
+
+def _call(api: Api, method: str, wanted: str, **fields: object) -> str:
+    """`wanted` has no case or underscores, as GitHub and act spell a reply's names differently."""
+    try:
+        token = api.job.env["ACTIONS_RUNTIME_TOKEN"]
+        url = urljoin(api.job.env["ACTIONS_RESULTS_URL"], f"{SERVICE}/{method}")
+        scopes = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["scp"]
+        [(run, job)] = re.findall(r"Actions\.Results:([^: ]+):([^: ]+)", scopes)
+        body = {"workflow_run_backend_id": run, "workflow_job_run_backend_id": job, **fields}
+        reply = api.send("POST", url, json=body, headers={"Authorization": f"Bearer {token}"})
+        values = {name.replace("_", "").lower(): value for name, value in reply.json().items()}
+    except (LookupError, ValueError) as error:
+        raise GitHubError("this runner has no artifact service that judgecal knows") from error
+    if not values.get("ok") or wanted not in values:
+        raise GitHubError(f"{method} was refused")
+    return str(values[wanted])
+
+
+class UnusableArtifactError(GitHubError):
+    """Asking for it again would not help."""
+
+
+@dataclass(frozen=True)
+class Artifact:
+    id: int
+    size: int
+    same_settings: bool
+    same_but_for_gate: bool
+    siblings: frozenset[str]
+    """The variants of this judge's other jobs in the same run."""
+
+    @property
+    def is_this_job(self) -> bool:
+        """False where it had other settings and could be any of a matrix's jobs."""
+        return self.same_but_for_gate or not self.siblings
+
+    def unpack(self, api: Api, scratch: Path) -> Path:
+        folder = scratch / f"artifact-{self.id}"
+        if folder.exists():
+            return folder
+        too_large = UnusableArtifactError("an earlier artifact is too large")
+        if self.size > MAX_UNPACKED_BYTES:
+            raise too_large
+        try:
+            with zipfile.ZipFile(io.BytesIO(api.artifact_zip(self.id))) as archive:
+                files = archive.infolist()
+                if len(files) > MAX_FILES or sum(f.file_size for f in files) > MAX_UNPACKED_BYTES:
+                    raise too_large
+                # zipfile keeps to the stated sizes, makes no links, and drops ".." from names.
+                archive.extractall(folder)
+        except (zipfile.BadZipFile, zlib.error, OSError) as error:
+            raise UnusableArtifactError("an earlier artifact is damaged") from error
+        return folder
+
+
+class RunsRefusedError(GitHubError):
+    """The job lacks `actions: read`, so no attempt of it will ever see an earlier run."""
+
+
+def _workflow_runs(api: Api, events: tuple[str, ...], branch: str) -> list[WorkflowRun]:
+    if not api.job.workflow:
+        raise GitHubError("the workflow's file was not found")
+    workflow = api.repo.get_workflow(api.job.workflow.name)
+    listed = workflow.get_runs(branch=branch, event=events[0] if len(events) == 1 else NotSet)
+    try:
+        with calling_github():
+            return list(islice(listed, 100))
+    except GitHubError as error:
+        if error.status == 403:
+            raise RunsRefusedError("HTTP 403", 403) from error
+        raise
+
+
+def _artifacts_of(api: Api, run: WorkflowRun) -> PaginatedList[ListedArtifact]:
+    url = f"/repos/{api.job.repository}/actions/runs/{run.id}/artifacts"
+    return PaginatedList(ListedArtifact, api.repo.requester, url, None, list_item="artifacts")
+
+
+def earlier_artifacts(
+    api: Api, identity: Identity, events: tuple[str, ...], branch: str, runs: int
+) -> Iterator[Artifact]:
+    """This judge's artifact from each of the workflow's last runs on a branch, newest first."""
+    ours = re.compile(rf"judgecal-{identity.judge}-(\w+)(-\w+)?")
+    with calling_github():
+        trusted = (
+            run
+            for run in _workflow_runs(api, events, branch)
+            # A fork can name its branch and its artifacts as it likes.
+            if run.event in events
+            and run.head_repository
+            and run.head_repository.full_name == api.job.repository
+        )
+        for run in sorted(trusted, key=lambda run: run.id, reverse=True)[:runs]:
+            found = [
+                (identity.likeness(name[1]), artifact.id, artifact.size_in_bytes or 0, name[1])
+                for artifact in _artifacts_of(api, run)
+                if (name := ours.fullmatch(artifact.name)) and not artifact.expired
+            ]
+            if not found:
+                continue
+            likeness, newest, size, variant = max(found)
+            same, siblings = variant == identity.variant, {each[-1] for each in found} - {variant}
+            # In the present run, other settings belong to another job of the matrix.
+            if same or run.id != api.job.run_id:
+                yield Artifact(newest, size, same, likeness > 0, frozenset(siblings))

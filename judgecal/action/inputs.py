@@ -1,0 +1,112 @@
+"""The step's inputs: the settings, and what tells this step's comment and artifact from others."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import SecretStr
+
+from judgecal.config.settings import Settings, group_of, option_name, setting
+from judgecal.core.prompt import Prompt
+from judgecal.errors import InputError
+
+HALF = 6
+
+
+class ActionSettings(Settings):
+    cache: Path | None = setting(
+        "Running", None, "A folder of stored replies that you keep between runs; not for schedules."
+    )
+    github_token: SecretStr = setting(
+        "Action", SecretStr(""), "Reads the base and earlier runs; writes the comment and issue."
+    )
+    name: str = setting("Action", "", "Tells several judges apart in comments and artifacts.")
+    comment: bool = setting("Action", True, "Keep a comment on the pull request up to date.")
+    artifact: bool = setting("Action", True, "Upload the run folder as an artifact.")
+    publish_labels: bool = setting(
+        "Action", False, "In a public repository, quote a label file that is not committed to it."
+    )
+
+    def core(self) -> Settings:
+        """Without the Action's own settings, so that the token goes no further."""
+        values = {name: getattr(self, name) for name in Settings.model_fields}
+        return Settings.model_construct(self.model_fields_set & values.keys(), **values)
+
+
+def chosen(settings: Settings, *, ignoring: Sequence[str] = ()) -> dict[str, object]:
+    """The settings that shape a report and are not at their defaults, less the ignored groups.
+
+    Without the defaults, a digest of them survives a release that adds a setting.
+    """
+    return {
+        name: getattr(settings, name)
+        for name, field in Settings.model_fields.items()
+        if group_of(field) not in ("Running", *ignoring)
+        and getattr(settings, name) != field.default
+    }
+
+
+def read_inputs(env: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name.removeprefix("INPUT_").lower().replace("-", "_"): value.strip()
+        for name, value in env.items()
+        if name.startswith("INPUT_") and value.strip()
+    }
+
+
+def parse_inputs(inputs: Mapping[str, str]) -> tuple[ActionSettings, InputError | None]:
+    """The inputs that are valid, and the first error: it takes the token to report that."""
+    valid: dict[str, str] = {}
+    errors: list[InputError] = []
+    for name, value in inputs.items():
+        try:
+            ActionSettings.parse({name: value})
+            valid[name] = value
+        except InputError as error:
+            errors.append(error)
+    return ActionSettings.parse(valid), errors[0] if errors else None
+
+
+def refuse_overrides(settings: Settings, prompt: Prompt, model_input: str) -> None:
+    """An input would win over the front matter, and leave an edit to that untested."""
+    for key, written in prompt.front_matter.items():
+        name = model_input if key == "model" else key
+        given = getattr(settings, name)
+        if given is not None and given != written:
+            raise InputError(
+                f"The workflow sets {option_name(name)} to {given}, but the front matter of "
+                f"{prompt.name} says {written}. Remove one of the two."
+            )
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Identity:
+    judge: str
+    """Stays while a judge's settings change."""
+    variant: str
+    """Changes with them, so that a matrix of models needs no `name`.
+
+    Its first half leaves out the gate's settings.
+    """
+
+    @classmethod
+    def of(cls, workflow: Path | None, settings: ActionSettings) -> Self:
+        source = settings.judge or settings.labels or settings.items
+        called = settings.name or (source.stem if source else "probe")
+        readable = "-".join(re.findall(r"[a-z0-9]+", called.lower()))[:40] or "judge"
+        return cls(
+            f"{readable}-{digest(workflow, settings.name or source)[:6]}",
+            digest(chosen(settings, ignoring=["Gate"]))[:HALF] + digest(chosen(settings))[:HALF],
+        )
+
+    def likeness(self, variant: str) -> int:
+        """2 for the same settings, 1 where only the gate's differ, otherwise 0."""
+        return (variant == self.variant) + (variant[:HALF] == self.variant[:HALF])

@@ -1,0 +1,1 @@
+"""Measurements of a table of judgments, and the gate on them."""

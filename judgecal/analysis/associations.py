@@ -1,0 +1,118 @@
+"""Bias seen as an association with length, among items that people labelled alike."""
+
+import math
+
+import numpy as np
+
+from judgecal.analysis.evidence import Evidence
+from judgecal.analysis.finding import Finding, Untested, farthest, too_few
+from judgecal.analysis.ruler import HALF_A_POINT
+from judgecal.scales.scale import FAIL, PASS, A, B
+from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Ints, levels
+from judgecal.stats.correlation import ranks
+from judgecal.stats.intervals import Z, around
+from judgecal.stats.prevalence import Count
+from judgecal.stats.significance import stratified_test, within
+
+FEWEST_ITEMS = 20
+FEWEST_IN_A_BIN = 10
+LARGE_ACCURACY_GAP = 0.15
+_TUKEY_Z = {2: Z, 3: 2.344}
+"""By the number of bins: widens the interval, since its two bins are picked for being far apart."""
+
+
+def verbosity_bias(evidence: Evidence) -> Finding | Untested:
+    """The effect is the correlation of the output's rank by length with the verdict.
+
+    Never large: with noisy labels, length can tell of quality that the labels missed.
+    """
+    kind, scored = evidence.labels.scale.kind, evidence.scored
+    if kind == "categories":
+        return Untested("It does not apply: no category is better than another.", applies=False)
+    strata = _strata(evidence)
+    freedom = len(strata) - len(np.unique(strata)) - 2
+    if len(strata) < FEWEST_ITEMS:
+        return too_few(len(strata), FEWEST_ITEMS, "scored items")
+    lengths = np.array([[len(text) for text in item.outputs] for item in evidence.labels.items])
+    lead = lengths[:, 0] - lengths[:, 1:].sum(axis=1)
+    columns = ranks(lead[scored]), _favour(evidence), evidence.human[scored]
+    length, favour, human = within(np.column_stack(columns), strata).T
+    # Fractional scores still vary inside a stratum.
+    length, favour = _net_of(human, length), _net_of(human, favour)
+    if not length.any():
+        return Untested("Outputs with the same label do not differ in length.")
+    spread = math.sqrt((length**2).sum() * (favour**2).sum())
+    r = min(max(float((length * favour).sum()) / spread, -1), 1) if spread else 0.0
+    margin = math.tanh(Z / math.sqrt(max(freedom, 1)))
+    effect = around(r, (r - margin) / (1 - r * margin), (r + margin) / (1 + r * margin))
+    return Finding(
+        stratified_test(length[:, None], favour, strata),
+        effect,
+        is_large=False,
+        found=f"Among items with the same label, the judge favours "
+        f"{'longer' if r > 0 else 'shorter'} outputs (r = {r:.2f}); this is only an association.",
+        not_found="Among items with the same label, verdicts do not clearly follow length; "
+        f"a correlation of up to {farthest(effect):.2f} could have been missed.",
+    )
+
+
+def length_bias(evidence: Evidence) -> Finding | Untested:
+    """The effect is the widest gap in accuracy between thirds of the items by input length."""
+    scored, strata = evidence.scored, _strata(evidence)
+    if len(strata) < 3 * FEWEST_IN_A_BIN:
+        return too_few(len(strata), 3 * FEWEST_IN_A_BIN, "scored items")
+    bins = _bins(np.array([len(item.input) for item in evidence.labels.items], float)[scored])
+    sizes = np.bincount(bins)
+    indicators = within(np.eye(len(sizes))[bins], strata)[:, 1:]
+    if not indicators.any():
+        return Untested("Inputs with the same label differ too little in length.")
+    distance = evidence.ruler.distance(evidence.human, evidence.verdicts)[scored]
+    right = (distance <= HALF_A_POINT).astype(float)
+    residuals = within(right[:, None], strata)[:, 0]
+    gains = np.append(0, np.linalg.lstsq(indicators, residuals)[0]).round(FLOAT_DIGITS)
+    worst, best = np.argsort(gains, kind="stable")[[0, -1]]
+    gap = min(float(gains[best] - gains[worst]), 1)
+    hits = np.bincount(bins, right)
+    variance = sum(Count(hits[at], sizes[at]).smoothed()[1] for at in (worst, best))
+    margin = _TUKEY_Z[len(sizes)] * math.sqrt(variance)
+    effect = around(gap, max(gap - margin, -1), min(gap + margin, 1))
+    rates = ", ".join(f"{rate:.0%}" for rate in hits / sizes) + " from short inputs to long"
+    return Finding(
+        stratified_test(indicators, residuals, strata),
+        effect,
+        is_large=round(gap, FLOAT_DIGITS) >= LARGE_ACCURACY_GAP,
+        found=f"Accuracy varies with input length ({rates}): a gap of {100 * gap:.0f} points "
+        "among items with the same label.",
+        not_found=f"Accuracy does not clearly vary with input length ({rates}); a gap of up to "
+        f"{100 * effect.high:.0f} points could have been missed.",
+        # On a few hundred items every significant gap is large, the false alarms included.
+        major_under=0.01,
+    )
+
+
+def _strata(evidence: Evidence) -> Ints:
+    return levels(evidence.ruler.nearest_point(evidence.human[evidence.scored]))
+
+
+def _favour(evidence: Evidence) -> Floats:
+    """How well the judge thinks of each scored output, or of each pair's first."""
+    verdicts, scale = evidence.verdicts[evidence.scored], evidence.labels.scale
+    if scale.bounds:
+        return verdicts / (scale.bounds[1] - scale.bounds[0])
+    good, bad = evidence.ruler.encode([PASS, FAIL] if scale.kind == "binary" else [A, B])
+    return np.select([verdicts == good, verdicts == bad], [1.0, -1.0])
+
+
+def _net_of(covariate: Floats, values: Floats) -> Floats:
+    slope = (covariate * values).sum() / (covariate**2).sum() if covariate.any() else 0
+    residuals: Floats = values - slope * covariate
+    return residuals.round(FLOAT_DIGITS)
+
+
+def _bins(lengths: Floats) -> Ints:
+    """Thirds. Equal lengths stay together, and a bin that this leaves too small joins the next."""
+    bins = levels(np.floor(3 * ranks(lengths)))
+    while (sizes := np.bincount(bins)).min() < FEWEST_IN_A_BIN:
+        small = sizes.argmin()
+        bins = levels(np.where(bins == small, abs(small - 1), bins).astype(float))
+    return bins

@@ -1,0 +1,124 @@
+"""Changes to a judge's prompt that answer its biases and its patterns of disagreement."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from judgecal.analysis.advice import is_inverted
+from judgecal.core.prompt import Prompt
+from judgecal.results.validation import Correction, Validation
+
+PATTERN_MIN_ITEMS = 3
+PATTERN_MIN_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Remedy:
+    instruction: str
+    topic: str = ""
+    """Finds the sentence of the prompt that the instruction belongs after."""
+
+
+_LENGTH = r"length|concise|brief|detail|thorough|complete"
+_STRICT, _LENIENT = r"\bfail|wrong|incorrect|lowest", r"\bpass|\bcorrect|accept|highest"
+
+FOR_BIAS = {
+    "position": Remedy(
+        "The two outputs are in random order. Assess each on its own before you compare them.",
+        r"better|compar|prefer|choose",
+    ),
+    "verbosity": Remedy(
+        "Length is neither a merit nor a fault: judge only what the output gets right and wrong.",
+        _LENGTH,
+    ),
+    "length": Remedy(
+        "However long or short the input, list what it asks for and check the output against each."
+    ),
+}
+FOR_BIAS["padding"] = FOR_BIAS["verbosity"]
+
+FOR_DISAGREEMENT = {
+    "too_strict": (
+        "the judge was stricter than the labels",
+        Remedy(
+            "Do not mark an output down for its wording, its style or a detail that nobody asked "
+            "for, if its substance is right.",
+            _STRICT,
+        ),
+    ),
+    "too_lenient": (
+        "the judge was more lenient than the labels",
+        Remedy(
+            "Check each claim and requirement yourself, and mark the output down for any that is "
+            "wrong or missing, however confident it sounds.",
+            _LENIENT,
+        ),
+    ),
+    "different": (
+        "the judge chose differently from the labels",
+        Remedy("Weigh each possible verdict against the criteria before you choose one."),
+    ),
+    "ambiguous": (
+        "the case was a close one",
+        Remedy("In a close case, name the criterion that matters most and let it decide."),
+    ),
+}
+FOR_UNREADABLE = Remedy(
+    "Always reach exactly one verdict, and state it once, on the last line.",
+    r"repl(y|ies)|respond|format|verdict",
+)
+
+_SENTENCE = re.compile(r"(?:^|(?<=[.!?] ))[^\w\n]{0,6}(\w[^{}\n]{10,400}?[.!?])(?= |$)", re.M)
+
+
+def suggest_corrections(validation: Validation, prompt: Prompt | None) -> tuple[Correction, ...]:
+    if is_inverted(validation.metrics["kappa"]):
+        return ()
+    reasons: dict[Remedy, str] = {}
+    for reason, remedy in _needs(validation):
+        reasons.setdefault(remedy, reason)
+    return tuple(_correction(prompt, reason, remedy) for remedy, reason in reasons.items())
+
+
+def _needs(validation: Validation) -> Iterator[tuple[str, Remedy]]:
+    for bias in validation.bias:
+        if bias.is_found:
+            yield f"{bias.name.capitalize()} bias is {bias.severity}.", FOR_BIAS[bias.name]
+
+    total = len(validation.disagreements)
+    enough = max(PATTERN_MIN_ITEMS, PATTERN_MIN_SHARE * total)
+    for kind, count in Counter(miss.type for miss in validation.disagreements).most_common():
+        if count >= enough and kind in FOR_DISAGREEMENT:
+            pattern, remedy = FOR_DISAGREEMENT[kind]
+            yield f"In {count:,} of {total:,} disagreements {pattern}.", remedy
+
+    reasons = validation.unscored_reasons
+    unreadable = reasons.get("no verdict", 0) + reasons.get("contradictory", 0)
+    if unreadable >= PATTERN_MIN_ITEMS:
+        yield f"{unreadable:,} replies gave no single verdict.", FOR_UNREADABLE
+
+
+def _correction(prompt: Prompt | None, reason: str, remedy: Remedy) -> Correction:
+    if not prompt:
+        return Correction(reason=reason, before="", after=remedy.instruction)
+    on_topic = (
+        s for s in _sentences(prompt.instructions) if re.search(remedy.topic or "$^", s, re.I)
+    )
+    if sentence := next(on_topic, None):
+        return Correction(reason=reason, before=sentence, after=f"{sentence} {remedy.instruction}")
+    return addition(prompt, reason, remedy.instruction)
+
+
+def addition(prompt: Prompt, reason: str, paragraph: str) -> Correction:
+    """Puts a paragraph after the prompt's first one of plain instructions, or else at its top."""
+    for block in prompt.instructions.split("\n\n"):
+        sentences = _sentences(block)
+        if sentences and block.rstrip().endswith(last := sentences[-1]) and "{" not in block:
+            return Correction(reason=reason, before=last, after=f"{last}\n\n{paragraph}")
+    first = prompt.instructions.strip().partition("\n")[0]
+    return Correction(reason=reason, before=first, after=f"{paragraph}\n\n{first}")
+
+
+def _sentences(text: str) -> list[str]:
+    return _SENTENCE.findall(text)

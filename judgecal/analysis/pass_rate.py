@@ -1,0 +1,78 @@
+"""A pass rate on unlabelled items, corrected for the errors that a validation measured."""
+
+from collections.abc import Sequence
+
+from judgecal.core.judgments import Judgment
+from judgecal.core.numbers import percent
+from judgecal.errors import InputError
+from judgecal.results.validation import PassRate, Validation
+from judgecal.scales.scale import PASS
+from judgecal.stats.intervals import wilson
+from judgecal.stats.prevalence import Count, beats_chance, corrected_rate
+
+
+def _error_counts(validation: Validation) -> tuple[Count, Count]:
+    """The judge's hits on labelled passes and fails. InputError where they can correct nothing."""
+    confusion = validation.confusion
+    if confusion is None:
+        raise InputError(
+            f"A pass rate needs a pass/fail judge, and the report's kind is {validation.kind}."
+        )
+    passes = Count(confusion.tp, confusion.tp + confusion.fn)
+    fails = Count(confusion.tn, confusion.tn + confusion.fp)
+    if not beats_chance(passes, fails):
+        raise InputError(
+            f"The judge got {passes.hits} of {passes.trials} passes and {fails.hits} of "
+            f"{fails.trials} fails right, which is not clearly better than chance, so its "
+            "verdicts cannot be corrected. Improve the judge, or validate it on more labels."
+        )
+    return passes, fails
+
+
+def correct_pass_rate(
+    validation: Validation, judgments: Sequence[Judgment], max_unscored: float
+) -> PassRate:
+    passes, fails = _error_counts(validation)
+    verdicts = [each.verdict for each in judgments if each.verdict is not None]
+    judged, unscored = Count(verdicts.count(PASS), len(verdicts)), len(judgments) - len(verdicts)
+    if not verdicts or unscored / len(judgments) > max_unscored:
+        raise InputError(
+            f"{unscored:,} of the {len(judgments):,} items have no pass or fail, more than "
+            "`max-unscored` allows. Check `verdict-column`, or set `verdict-pattern`."
+        )
+    corrected = corrected_rate(judged, passes, fails)
+    if corrected.low == corrected.high:  # all of the interval lay outside 0 to 100%
+        raise InputError(
+            f"The judge passed {percent(judged.hits / judged.trials)} of these items, which no "
+            "true rate explains at its measured TPR and TNR. Validate it on items like these."
+        )
+    warnings = []
+    if unscored:
+        low, high = (
+            corrected_rate(Count(hits, len(judgments)), passes, fails).value
+            for hits in (judged.hits, judged.hits + unscored)
+        )
+        warnings.append(
+            f"Items with no verdict ({unscored}) are left out. Had the judge failed or passed "
+            f"them all, the corrected rate would be {percent(low)} or {percent(high)}."
+        )
+    if (
+        not 1 - fails.hits / fails.trials
+        <= judged.hits / judged.trials
+        <= passes.hits / passes.trials
+    ):
+        warnings.append(
+            "No true rate explains the judge's pass rate at its measured TPR and TNR, so the "
+            "estimate is cut off at 0 or 100%. These items may differ from the labelled ones."
+        )
+    if left_out := validation.left_out:
+        warnings.append(f"TPR and TNR leave out {left_out} of the labelled items.")
+    return PassRate(
+        items=len(judgments),
+        unscored=unscored,
+        judged=wilson(*judged),
+        corrected=corrected,
+        tpr=wilson(*passes),
+        tnr=wilson(*fails),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,204 @@
+"""Every setting, defined once. The options, the Action's inputs and the library all use this."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+from judgecal.errors import InputError
+from judgecal.results.probe import Regime
+from judgecal.scales.scale import Kind
+
+BiasCheck = Literal["position", "verbosity", "length", "all", "none"]
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in re.split(r"[,\n]", value) if part.strip()]
+    return value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _split_lower(value: object) -> object:
+    return _split(_lower(value))
+
+
+def _regimes(value: object) -> object:
+    if _lower(value) in ("auto", "none"):
+        return _lower(value)
+    return _split(value.upper()) if isinstance(value, str) else value
+
+
+def _scale(value: object) -> object:
+    if isinstance(value, str):
+        number = r"(-?\d+(?:\.\d+)?)"
+        ends = re.fullmatch(rf"\s*{number}\s*(?:-|\u2013|\.\.|to|,|:)\s*{number}\s*", value)
+        value = (float(ends[1]), float(ends[2])) if ends else None
+    match value:
+        case (int() | float() as low, int() | float() as high) if low < high:
+            return low, high
+    raise ValueError("write the lowest and the highest score, such as 1-5")
+
+
+def _pattern(value: object) -> object:
+    try:
+        re.compile(str(value))
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression ({error})") from error
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Bounds = Annotated[tuple[float, float], BeforeValidator(_scale)]
+Pattern = Annotated[str, BeforeValidator(_pattern)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(gt=0)]
+
+
+def option_name(field: str) -> str:
+    return field.replace("_", "-")
+
+
+def setting(group: str, default: Any, description: str) -> Any:
+    return Field(default, description=description, json_schema_extra={"group": group})
+
+
+def group_of(field: FieldInfo) -> str:
+    return cast(dict[str, str], field.json_schema_extra)["group"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str | None = setting("Model", None, "The model, as provider:name.")
+    base_url: str | None = setting("Model", None, "The address of a server or gateway to call.")
+    temperature: Temperature | None = setting(
+        "Model", None, "The judge's temperature; 0 unless its front matter has one."
+    )
+    max_tokens: Count | None = setting("Model", None, "The cap on a reply, reasoning included.")
+    reasoning_effort: str | None = setting("Model", None, "Such as none, low or high.")
+
+    probe: bool = setting("Probe", True, "Run the probe.")
+    items: Path | None = setting("Probe", None, "The probe's items, in place of the bundled ones.")
+    probe_prompt: Path | None = setting("Probe", None, "The probe's system prompt.")
+    repeats: Annotated[int, Field(ge=2, le=999)] = setting("Probe", 30, "The probe's calls.")
+    probe_temperature: Temperature = setting("Probe", 0.7, "The probe's temperature.")
+
+    judge: Path | None = setting("Validator", None, "The judge's prompt file.")
+    labels: Path | None = setting("Validator", None, "Labelled items: JSONL, JSON, CSV, TSV, xlsx.")
+    judge_b: Path | None = setting("Validator", None, "A candidate prompt to compare with judge.")
+    model_b: str | None = setting("Validator", None, "A candidate model to compare with model.")
+    base_labels: Path | None = setting(
+        "Validator", None, "An earlier label file: lists the items removed or relabelled since."
+    )
+    bootstrap: Annotated[int, Field(ge=0, le=1_000_000)] = setting(
+        "Validator", 0, "Also give intervals from this many resamples. They never gate."
+    )
+    check_bias: Annotated[tuple[BiasCheck, ...], BeforeValidator(_split_lower)] = setting(
+        "Validator", ("all",), "The bias tests: all, none, or some of position, verbosity, length."
+    )
+    quick: bool = setting("Validator", False, "Skip the bootstrap and the padding experiment.")
+    sample: Count | None = setting("Validator", None, "Judge only this many of the items.")
+    seed: Annotated[int, Field(ge=0)] = setting("Validator", 0, "Seeds samples and resamples.")
+    verdict_pattern: Pattern | None = setting(
+        "Validator", None, "A regular expression whose first group is the verdict in a reply."
+    )
+    kind: Annotated[Kind, BeforeValidator(_lower)] | None = setting(
+        "Validator", None, "binary, pairwise, score or categories, where the labels don't tell."
+    )
+    scale: Bounds | None = setting("Validator", None, "A score judge's scale, such as 1-5.")
+    pass_label: Annotated[str, BeforeValidator(str)] | None = setting(
+        "Validator", None, "The label that means pass."
+    )
+
+    label_column: str | None = setting("Columns", None, "The column of human labels.")
+    input_column: str | None = setting("Columns", None, "The column of inputs.")
+    output_column: str | None = setting(
+        "Columns", None, "The column of outputs; for pairs, two with a comma between."
+    )
+    annotator_columns: Names = setting("Columns", (), "One column for each annotator's labels.")
+    verdict_column: str | None = setting(
+        "Columns", None, "A column of recorded verdicts or replies, in place of judge and model."
+    )
+    swapped_column: str | None = setting(
+        "Columns", None, "Recorded replies to each pair in the other order."
+    )
+
+    threshold: Annotated[float, Field(ge=-1, le=1)] = setting("Gate", 0.7, "The lowest kappa.")
+    min_tpr: Share | None = setting("Gate", None, "The lowest share of true passes found.")
+    min_tnr: Share | None = setting("Gate", None, "The lowest share of true fails caught.")
+    min_per_class: Count = setting(
+        "Gate",
+        10,
+        "The fewest scored passes and fails; other kinds need three times as many items.",
+    )
+    max_unscored: Share = setting("Gate", 0.05, "The largest share of items with no verdict.")
+    fail_on_regime: Annotated[
+        Literal["auto", "none"] | tuple[Regime, ...], BeforeValidator(_regimes)
+    ] = setting("Gate", "auto", "The regimes that fail: auto, none, or a list.")
+    fail_on_bias: Annotated[Literal["none", "minor", "major"], BeforeValidator(_lower)] = setting(
+        "Gate", "none", "The least bias that fails: none, minor or major."
+    )
+    max_kappa_drop: Annotated[float, Field(ge=0, le=2)] = setting(
+        "Gate", 0.0, "The drop in kappa allowed to a candidate that is clearly worse."
+    )
+    fail: bool = setting("Gate", True, "Exit with 1 when the gate fails; false only reports.")
+
+    out: Path = setting("Running", Path("judgecal-results"), "The run folder.")
+    cache: Path | None = setting(
+        "Running", None, "The folder of stored replies; the user's cache folder unless set."
+    )
+    no_cache: bool = setting("Running", False, "Neither read nor store replies.")
+    offline: bool = setting("Running", False, "Answer from stored replies alone.")
+    concurrency: Count | None = setting("Running", None, "A ceiling on the calls in flight.")
+    rpm: Amount | None = setting("Running", None, "A ceiling on the calls a minute.")
+    max_calls: Annotated[int, Field(ge=0)] | None = setting(
+        "Running", None, "Never make more calls than this."
+    )
+    max_cost: Amount | None = setting("Running", None, "Never spend more dollars than this.")
+    dry_run: bool = setting(
+        "Running", False, "Show the calls and the price to expect; call nothing."
+    )
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> Self:
+        """Takes names with hyphens or underscores. An empty value means unset."""
+        values = {
+            name.replace("-", "_"): value
+            for name, value in given.items()
+            if value is not None and value != ""
+        }
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = str(first["loc"][0])
+            raise InputError(cls._explain(field, values[field], first["msg"])) from error
+
+    @classmethod
+    def _explain(cls, field: str, value: object, problem: str) -> str:
+        name = option_name(field)
+        if field not in cls.model_fields:
+            close = difflib.get_close_matches(field, cls.model_fields, n=1)
+            remedy = f"Did you mean {option_name(close[0])}?" if close else "Remove it."
+            return f"There is no setting called {name}. {remedy}"
+        problem = problem.removeprefix("Value error, ").replace("Input should", "it should")
+        meaning = cls.model_fields[field].description
+        return f"`{name}` cannot be {str(value)!r}: {problem}. ({meaning})"
+
+    def over(self, defaults: Mapping[str, object]) -> Self:
+        """These settings, with `defaults` wherever one is unset."""
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return self.model_copy(update=unset)
+
+    def checks_bias(self, name: str) -> bool:
+        return name in self.check_bias or "all" in self.check_bias

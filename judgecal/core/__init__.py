@@ -1,0 +1,1 @@
+"""Items, judgments and specs, and the small tools that every layer uses."""

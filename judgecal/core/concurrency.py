@@ -1,0 +1,45 @@
+"""Runs coroutines side by side, and until a signal stops them."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+from judgecal.errors import RunError
+
+T = TypeVar("T")
+OnProgress = Callable[[int, int], None]
+"""Takes the replies so far, and their total."""
+
+
+async def together(*work: Awaitable[T]) -> list[T]:
+    """Like `asyncio.gather`, but the first error stops the rest, which would go on paying."""
+    tasks = [asyncio.ensure_future(one) for one in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
+    """Raises RunError on Ctrl-C or SIGTERM, which a container's first process would ignore."""
+    results: list[T] = []
+
+    async def keep_result() -> None:
+        # `asyncio.run` takes the repr of what its task returns, which here is every item.
+        results.append(await work)
+
+    # `asyncio.run` turns SIGINT into a cancellation, so SIGTERM only has to become SIGINT.
+    previous = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # A shell starts background jobs with SIGINT ignored, and asyncio then leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        asyncio.run(keep_result())
+        return results[0]
+    except KeyboardInterrupt:
+        message = "Stopped. The next run asks only for replies that are not in the store."
+        raise RunError(message) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)

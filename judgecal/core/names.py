@@ -1,0 +1,118 @@
+"""The usual names for columns, and how a name or a dotted path finds its value in a row."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import product
+
+from judgecal.core.values import to_text
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """The form in which names are compared: `Model answer?` and `model_answer` are one name."""
+    return re.sub(r"[^\w.]|_", "", name.casefold()) or name
+
+
+def _names(*parts: str) -> tuple[str, ...]:
+    """Every way to join one word from each part."""
+    return tuple(fold("".join(words)) for words in product(*(part.split() for part in parts)))
+
+
+_JUDGMENTS = "label verdict score rating grade judgment judgement preference decision eval pass"
+
+IDS = _names("id item_id example_id sample_id case_id test_id uid uuid idx question_id")
+INPUTS = (
+    *_names("input inputs question prompt query instruction user_input user_message request"),
+    *_names("messages conversation transcript"),
+)
+OUTPUTS = (
+    *_names("output outputs answer response completion prediction generation reply candidate"),
+    *_names("model actual generated ai assistant bot llm", "output answer response"),
+)
+PAIRS = tuple(
+    (stem + first, stem + second)
+    for stem in (*OUTPUTS, *_names("assistant summary text conversation"))
+    for first, second in ("ab", "12")
+)
+LABELS = (
+    *_names("label labels verdict score rating grade judgment judgement preference winner human"),
+    *_names("pass passed pass_fail pass/fail correct is_correct acceptable annotation"),
+    *_names("human gold expert true expected manual final reviewer annotator", _JUDGMENTS),
+    *_names("human_labels human_annotation human_winner"),
+)
+_CONTEXT = {
+    *INPUTS,
+    *_names("context contexts retrieved_context retrieved_contexts retrieval_context"),
+    *_names("document documents passage passages article source_text"),
+    *_names("system_prompt history chat_history task criteria"),
+    *_names("reference references ground_truth"),
+    *_names("reference expected gold correct ideal", "answer answers output response"),
+}
+OUTPUT_ROLES = {1: ("output",), 2: ("output_a", "output_b")}
+VERDICTS = _names("judge llm model gpt ai predicted", _JUDGMENTS)
+ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer|human)(\d+|[a-e])(label|score)?")
+SURELY_HUMAN = re.compile(r"label|human|gold|expert|manual|reviewer|annotat")
+A_FAULT = re.compile(r"hallucinat|toxic|unsafe|harmful|error|violat|spam|flag|incorrect|wrong|fail")
+"""In the name of a yes-or-no column, this suggests that yes is the bad answer."""
+
+
+def listing(columns: Iterable[str]) -> str:
+    return f"Columns: {', '.join(columns)}"[:500]
+
+
+def among(name: str, columns: Iterable[str]) -> str | None:
+    """The column of this name; an exact match beats one in another letter case."""
+    matches = [column for column in columns if fold(column) == fold(name)]
+    return name if name in matches else next(iter(matches), None)
+
+
+def context(fields: Mapping[str, str]) -> dict[str, str]:
+    """The fields that an output is judged against, in an order that the file cannot change."""
+    return {name: fields[name] for name in sorted(fields) if fold(name) in _CONTEXT}
+
+
+def is_within(path: str, outer: str) -> bool:
+    """Whether `path` is `outer` or leads into it."""
+    return f"{fold(path)}.".startswith(f"{fold(outer)}.")
+
+
+def cell(row: Mapping[str, str], path: str) -> str | None:
+    """The text in a column, or at a dotted path into its JSON. None where there is no such."""
+    if path in row:
+        return row[path]
+    found = _follow(row, path)
+    return to_text(found[0]) if found else None
+
+
+def _follow(value: object, path: str) -> tuple[object] | None:
+    """What is found comes in a tuple, since it may be JSON's null."""
+    if isinstance(value, str):
+        value = unpack(value)
+    if isinstance(value, list):
+        index, _, rest = path.partition(".")
+        if not re.fullmatch(r"-?\d{1,9}", index) or not -len(value) <= int(index) < len(value):
+            return None
+        return _follow(value[int(index)], rest) if rest else (value[int(index)],)
+    if not isinstance(value, Mapping):
+        return None
+    if (key := among(path, value)) is not None:
+        return (value[key],)
+    # A key can hold dots of its own, so any of them may be the step.
+    for dot in re.finditer(r"\.", path):
+        key = among(path[: dot.start()], value)
+        if key is not None and (found := _follow(value[key], path[dot.end() :])):
+            return found
+    return None
+
+
+@lru_cache(maxsize=4)
+def unpack(text: str) -> object:
+    """The JSON value that a cell holds, if any. Cached: several paths often lead into one cell."""
+    try:
+        value: object = json.loads(text)
+        to_text(value)  # Checks the nesting.
+    except (ValueError, RecursionError):
+        return None
+    return value

@@ -1,0 +1,72 @@
+"""JSON text as values, and values as the text that a judge sees."""
+
+import json
+import math
+import re
+
+from judgecal.core.limits import MAX_NESTING
+from judgecal.errors import InputError
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def parse_json(text: str, name: str) -> object:
+    try:
+        value: object = json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise json_error(error, f"{name}, line {error.lineno}") from error
+    except (ValueError, RecursionError) as error:
+        raise json_error(error, name) from error
+    if _is_too_deep(value):
+        raise nesting_error(name)
+    return value
+
+
+def json_error(error: Exception, name: str) -> InputError:
+    if isinstance(error, RecursionError):
+        return nesting_error(name)
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"{name} has a number too long to read. Put it in quotes.")
+    return InputError(
+        f"{name} is not valid JSON ({error.msg}). Correct it.",
+        error.doc[max(error.pos - 60, 0) : error.pos + 20].strip(),
+    )
+
+
+def nesting_error(name: str) -> InputError:
+    return InputError(f"{name} nests JSON deeper than the limit of {MAX_NESTING}. Flatten it.")
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list | tuple)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list | tuple)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def to_text(value: object) -> str:
+    """Text stays as it is, a missing value is empty, and the rest is JSON.
+
+    Raises RecursionError past the limit on nesting.
+    """
+    if isinstance(value, str):
+        text = value
+    elif value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    elif isinstance(value, bool | dict | list | tuple):
+        text = _to_json(value)
+        if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(value):
+            raise RecursionError
+    else:
+        text = str(value)
+    # Half of an emoji, as a cut string leaves in JSON, could be neither sent nor printed.
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)

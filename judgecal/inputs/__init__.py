@@ -1,1 +1,0 @@
-"""Files in, typed items and prompts out."""

@@ -1,1 +1,0 @@
-"""The three sources of verdicts: a prompt on a model, a recorded column, a Python function."""

@@ -1,0 +1,1 @@
+"""Fills the table of judgments, from a prompt, a recorded column or a Python function."""

@@ -1,0 +1,94 @@
+"""A run's way to its models, with one scheduler, one store and one budget for them all."""
+
+import os
+from collections.abc import Mapping
+from typing import Self
+
+from judgecal.core.concurrency import OnProgress
+from judgecal.core.specs import ModelSpec, RunSpec
+from judgecal.errors import InputError
+from judgecal.models.answers import Tokens
+from judgecal.models.forecast import Tally
+from judgecal.models.local import InProcess
+from judgecal.models.model import Model, Shared, Source
+from judgecal.models.providers import find_endpoint
+from judgecal.models.remote import Remote
+from judgecal.models.scheduler import Scheduler
+from judgecal.models.spending import Budget
+from judgecal.models.store import Store, default_folder
+from judgecal.models.transcript import Transcript
+from judgecal.results.usage import Forecast, Usage
+
+
+class ModelPool:
+    def __init__(
+        self,
+        run: RunSpec,
+        on_progress: OnProgress | None = None,
+        env: Mapping[str, str] = os.environ,
+    ) -> None:
+        self._run = run
+        self._env = env
+        self._sends = not (run.offline or run.dry_run)
+        self._scheduler = Scheduler(run.concurrency, run.rpm)
+        self._budget = Budget(run.max_calls, run.max_cost)
+        self._tally = Tally()
+        tally = self._tally if run.dry_run else None
+        self._shared = Shared(None, run.offline, tally, on_progress)
+        self._models: dict[tuple[str, str | None], Model] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        if self._shared.store:
+            self._shared.store.close()
+        for model in self._models.values():
+            await model.source.close()
+
+    def model(self, spec: ModelSpec) -> Model:
+        """Checks the address, the key and the store. Makes no call."""
+        key = str(spec), spec.base_url
+        if key not in self._models:
+            self._models[key] = Model(str(spec), self._source(spec), self._shared)
+        if not (self._shared.store or self._run.no_cache):
+            folder = self._run.cache or default_folder(self._env)
+            self._shared.store = Store(folder, offline=self._run.offline, writable=self._sends)
+        return self._models[key]
+
+    def usage(self) -> Usage:
+        budget = self._budget
+        return Usage(
+            calls=budget.calls,
+            cached=sum(len(model.from_store) for model in self._models.values()),
+            input_tokens=budget.input_tokens,
+            output_tokens=budget.output_tokens,
+            cost_usd=budget.cost and round(budget.cost, 8),
+            models=tuple(model.use() for model in self._models.values()),
+        )
+
+    def forecast(self) -> Forecast:
+        return self._tally.forecast(self.usage().cached)
+
+    def drop_outdated(self) -> bool:
+        """Forgets stored replies from a model version that fresh calls no longer show."""
+        dropped = [model.drop_outdated() for model in self._models.values()]
+        if any(dropped):
+            self._shared.done = self._shared.total = 0
+        return any(dropped)
+
+    def transcript(self) -> Transcript:
+        models = self._models.values()
+        return Transcript(record for model in models for record in model.records.values())
+
+    def _source(self, spec: ModelSpec) -> Source:
+        if spec.provider == "local":
+            return InProcess(spec.name, self._budget, is_needed=self._sends)
+        endpoint = find_endpoint(spec, self._run, self._env)
+        remote = Remote(endpoint, self._scheduler, self._budget)
+        if self._run.max_cost and self._sends and remote.price.of(Tokens()) is None:
+            raise InputError(
+                f"The price of {endpoint.spec} is not known, so `max-cost` cannot hold. "
+                "Set `max-calls` and `max-tokens` in its place."
+            )
+        return remote

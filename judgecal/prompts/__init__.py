@@ -1,0 +1,1 @@
+"""Judge prompts, and how an item fills one."""

@@ -1,0 +1,99 @@
+"""What a prompt's placeholders, or a function's parameters, may name."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NoReturn
+
+from judgecal.core import names
+from judgecal.core.items import Item, LabelSet
+from judgecal.errors import InputError
+
+Reader = Callable[[Item], str | None]
+
+_CODE = re.compile(
+    r"\{%.{0,400}?%\}|\{#.{0,400}?#\}"  # Jinja's statements and comments
+    r"|\{\{\s*[#/^>&!~$.-][^{}]{0,200}\}\}"  # Mustache's sections, and other engines' variables
+    r"|\{\{\s*[\w.]{1,100}(?: *[|(\[+~]| +\w)[^{}]{0,200}\}\}"  # filters, calls and expressions
+    r"|\{(?P<formatted>[\w.]{1,100})(?:![rsa]|:[^\s{}\"']{1,20}|[(\[][^{}\n]{1,100})\}",
+    re.DOTALL,
+)
+
+
+class Scope:
+    def __init__(self, prompt: str, labels: LabelSet) -> None:
+        self._prompt, self._labels, self._columns = prompt, labels, labels.columns
+        self._fields = list(dict.fromkeys(name for item in labels.items for name in item.fields))
+        self._roles = names.OUTPUT_ROLES[2 if labels.scale.kind == "pairwise" else 1]
+        self._input_role = "input" if any(item.input for item in labels.items) else None
+        self._shown: set[int] = set()
+        own = (self._columns.input, *self._columns.outputs, *self._fields, self._input_role)
+        self._known = list(dict.fromkeys((*filter(None, own), *self._roles)))
+        self.reader = cache(self._find_reader)
+
+    def _find_reader(self, name: str) -> Reader | None:
+        """The file's own names come before the names of the roles."""
+        columns = self._columns
+        for hidden in columns.hidden:
+            if names.is_within(name, hidden) or names.is_within(hidden, name):
+                self._refuse(name, "would show the judge a label or a verdict. Remove it")
+        if reader := self._role_reader(name, columns.input, columns.outputs):
+            return reader
+        if any(names.is_within(name, field) for field in self._fields):
+            self._check_not_one_sided(name)
+            return self._checked(name, lambda item: names.cell(item.fields, name))
+        return self._role_reader(name, self._input_role, self._roles)
+
+    def _role_reader(self, name: str, input_: str | None, outputs: Sequence[str]) -> Reader | None:
+        for slot, output in enumerate(outputs):
+            if names.fold(name) == names.fold(output):
+                self._shown.add(slot)
+                return lambda item: item.outputs[slot]
+            if names.is_within(name, output):
+                self._refuse(name, "is a part of the output. Set `output-column` to that path")
+        if input_ and names.is_within(name, input_):
+            return self._checked(name, lambda item: names.cell({input_: item.input}, name))
+        return None
+
+    def _checked(self, name: str, reader: Reader) -> Reader:
+        for item in self._labels.items:
+            if reader(item) is None:
+                where = f"{self._labels.source}, {item.place}"
+                self._refuse(name, f"has no value in {where}. Give it one, even an empty one")
+        return reader
+
+    def _check_not_one_sided(self, name: str) -> None:
+        twin = re.sub(r"(?i)(?<=[_ .])a(?=$|[_ .])", "b", name)
+        if len(self._roles) == 2 and twin != name and names.among(twin, self._fields):
+            self._refuse(name, "would stay put when a pair is swapped. Move it into the output")
+
+    def is_slip(self, written: str) -> bool:
+        return bool(difflib.get_close_matches(written, self._known, cutoff=0.8))
+
+    def refuse_unknown(self, name: str) -> NoReturn:
+        close = difflib.get_close_matches(name, self._known)
+        raise InputError(
+            f"{self._prompt}: the placeholder {name!r} is not a column of {self._labels.source}. "
+            "Correct it, or write it without braces if it is only text.",
+            f"Did you mean {close[0]}?" if close else names.listing(self._known),
+        )
+
+    def refuse_code(self, text: str) -> None:
+        for code in _CODE.finditer(text):
+            if not code["formatted"] or names.among(code["formatted"], self._known):
+                raise InputError(
+                    f"{self._prompt}: {code[0]!r} is template code, which judgecal does not run. "
+                    "Put its result in a column, and name that in a plain placeholder."
+                )
+
+    def check_outputs_shown(self) -> None:
+        for slot, role in enumerate(self._roles):
+            if slot not in self._shown:
+                raise InputError(
+                    f"{self._prompt} never shows the judge the {role}. "
+                    f"Add {{{{{role}}}}}, or set `output-column` to the column that it does show."
+                )
+
+    def _refuse(self, name: str, problem: str) -> NoReturn:
+        raise InputError(f"{self._prompt}: the placeholder {name!r} {problem}.")

@@ -1,0 +1,1 @@
+"""The frozen results that `report.json` holds."""

@@ -1,0 +1,34 @@
+"""What a run spent, or is expected to."""
+
+from judgecal.core.prompt import Message
+from judgecal.results.base import Result
+
+
+class ModelUse(Result):
+    model: str
+    versions: tuple[str, ...] = ()
+    """The versions that the provider says answered."""
+    notes: tuple[str, ...] = ()
+    """Such as a parameter that the model refused, and what was sent in its place."""
+
+
+class Usage(Result):
+    """What this run spent. Stored replies count under `cached` alone."""
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    models: tuple[ModelUse, ...] = ()
+
+
+class Forecast(Result):
+    """What a dry run expects. Tokens and price are rough."""
+
+    calls: int
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    first_prompt: tuple[Message, ...] = ()

@@ -1,0 +1,247 @@
+"""What the validator found."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from itertools import zip_longest
+from typing import Literal
+
+from pydantic import Field
+
+from judgecal.core.judgments import Problem
+from judgecal.results.base import Result
+from judgecal.scales.scale import Kind, Label
+from judgecal.stats.estimate import Estimate
+
+Verdict = Literal["DEPLOY", "DEPLOY WITH CAVEATS", "REVISE", "INCONCLUSIVE"]
+Severity = Literal["MAJOR", "MINOR", "PASS", "NOT_TESTED"]
+Outcome = Literal["BETTER", "WORSE", "NO_CLEAR_CHANGE"]
+DisagreementType = Literal["too_strict", "too_lenient", "different", "ambiguous", "judge_error"]
+"""Pairs and categories have no strict or lenient side, so a plain miss there is `different`."""
+
+Metrics = dict[str, Estimate | None]
+"""In the order of the report.
+
+binary: kappa, accuracy, precision, recall, f1, tpr, tnr
+pairwise: kappa, accuracy, accuracy_both_orders, consistency
+score: kappa (quadratic weights), spearman, pearson, mae, mean_offset, ks_distance
+categories: kappa, accuracy
+"""
+
+
+class Confusion(Result):
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+
+class Matrix(Result):
+    classes: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+    """One row for each human label, one column for each verdict."""
+    recall: tuple[Estimate | None, ...]
+
+
+class Orders(Result):
+    """Counts of a pairwise judge's answers to the same pairs in both orders."""
+
+    asked: int
+    right: int
+    """The replies, of twice `asked`, that match the label."""
+    scored: int
+    """The pairs with a verdict in both orders. The counts below are over these."""
+    same: int
+    first_twice: int
+    second_twice: int
+    first_slot: int
+    """The replies that pick the output shown first."""
+    second_slot: int
+
+
+class Dataset(Result):
+    source: str
+    columns: dict[str, str] = Field(default_factory=dict)
+    """The column that was read for each role."""
+    scale: tuple[float, float] | None = None
+    label_words: dict[str, str] = Field(default_factory=dict)
+    """The file's own words for its labels, each with the class that it was read as."""
+    unlabelled: int = 0
+    no_consensus: int = 0
+    sampled_from: int | None = None
+    human_pass_rate: float | None = None
+    judge_pass_rate: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Bootstrap(Result):
+    resamples: int
+    undefined: int
+    """The resamples in which kappa was undefined."""
+    metrics: Metrics
+
+
+class Bias(Result):
+    name: str
+    """position, verbosity (the correlation), padding (the experiment) or length."""
+    severity: Severity
+    test: str
+    finding: str
+    """One sentence: what was found, how large an effect could be missed, or why it did not run."""
+    p: float | None = None
+    """After Holm's correction."""
+    effect: float | None = None
+    """Zero for no bias. Above zero is the first slot, or longer outputs."""
+    interval: tuple[float, float] | None = None
+    applies: bool = True
+    """False for a test that is switched off, or that means nothing for this kind of judge."""
+
+    @property
+    def is_found(self) -> bool:
+        return self.severity in ("MINOR", "MAJOR")
+
+
+class Disagreement(Result):
+    id: str
+    place: str
+    type: DisagreementType
+    input: str
+    outputs: tuple[str, ...]
+    label: Label
+    verdict: Label | None
+    reasoning: str
+    problem: Problem | None = None
+
+
+def in_turns(
+    disagreements: Iterable[Disagreement], group: Callable[[Disagreement], Hashable]
+) -> list[Disagreement]:
+    """One from each group in turn, so that the first few show every group."""
+    groups = defaultdict(list)
+    for each in disagreements:
+        groups[group(each)].append(each)
+    return [each for turn in zip_longest(*groups.values()) for each in turn if each]
+
+
+class Correction(Result):
+    reason: str
+    before: str
+    """A passage of the user's prompt; empty where there is no prompt to quote."""
+    after: str
+
+
+class AnnotatorPair(Result):
+    first: str
+    second: str
+    items: int
+    kappa: Estimate | None
+
+
+class Annotators(Result):
+    names: tuple[str, ...]
+    pairs: tuple[AnnotatorPair, ...]
+    kappa: float | None
+    """The annotators' agreement with each other."""
+    winning_rate: float | None
+    advantage_probability: float | None
+    finding: str
+
+
+class Latency(Result):
+    median: float
+    p95: float
+
+
+class Validation(Result):
+    judge: str = ""
+    """The prompt file, column or function that judged."""
+    model: str | None = None
+    verdict_pattern: str | None = None
+    kind: Kind
+    verdict: Verdict | None = None
+    """Set by the gate, so None for a baseline."""
+    items: int
+    """The scored, the unscored, and those that the prompt shows as examples."""
+    scored: int
+    unscored: int
+    unscored_reasons: dict[Problem, int]
+    in_prompt: tuple[str, ...] = ()
+    dataset: Dataset
+    confusion: Confusion | None
+    matrix: Matrix
+    orders: Orders | None = None
+    metrics: Metrics
+    worst_case: dict[str, float | None]
+    """kappa, and tpr and tnr where they apply, with every left-out item counted as wrong."""
+    bootstrap: Bootstrap | None = None
+    self_consistency: Estimate | None = None
+    bias: tuple[Bias, ...] = ()
+    disagreements: tuple[Disagreement, ...] = ()
+    corrections: tuple[Correction, ...] = ()
+    annotators: Annotators | None = None
+    latency: Latency | None = None
+    more_labels: int | None = None
+    """About how many more labels would move kappa's interval off the threshold."""
+    advice: tuple[str, ...] = ()
+    """Sentences on what to label next: how many more items, and which class is too rare."""
+    warnings: tuple[str, ...] = ()
+    """Reasons to doubt the result. They become caveats."""
+
+    @property
+    def left_out(self) -> int:
+        return self.items - self.scored
+
+
+class ChangedItem(Result):
+    id: str
+    place: str
+    change: Literal["fixed", "broken"]
+    input: str
+    outputs: tuple[str, ...]
+    label: Label
+    baseline_verdict: Label
+    baseline_reasoning: str
+    verdict: Label
+    reasoning: str
+
+
+class Comparison(Result):
+    """The candidate less the baseline, on the items that both scored."""
+
+    outcome: Outcome
+    paired: int
+    kappa_delta: Estimate | None
+    tpr_delta: Estimate | None = None
+    tnr_delta: Estimate | None = None
+    worst_case: Estimate | None = None
+    """`kappa_delta` with the items that only the candidate left unscored counted as wrong."""
+    fixed: tuple[str, ...]
+    broken: tuple[str, ...]
+    changes: tuple[ChangedItem, ...]
+    baseline: Validation
+
+
+class LabelChange(Result):
+    id: str
+    place: str
+    """In the earlier file."""
+    before: Label
+    after: Label | None
+    """None for an item that was removed."""
+
+
+class LabelChanges(Result):
+    changes: tuple[LabelChange, ...]
+    base_kappa: Estimate | None
+    """The same judge on the earlier labels."""
+
+
+class PassRate(Result):
+    """`judgecal estimate`: a pass rate corrected for the judge's measured errors."""
+
+    items: int
+    unscored: int
+    judged: Estimate
+    corrected: Estimate
+    tpr: Estimate
+    tnr: Estimate
+    warnings: tuple[str, ...] = ()

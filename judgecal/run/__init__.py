@@ -1,0 +1,1 @@
+"""A run: asking, measuring and deciding, and the folder that keeps it."""

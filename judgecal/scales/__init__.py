@@ -1,0 +1,1 @@
+"""The kinds of label, each with its own behaviour."""

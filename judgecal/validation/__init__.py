@@ -1,1 +1,0 @@
-"""The validator: how well a judge agrees with human labels."""

@@ -1,0 +1,177 @@
+import json
+
+import pytest
+
+from tests.action.project import ITEMS, LABELS, REWORDED, jsonl, rows
+from tests.fakes.provider import Response
+
+
+@pytest.fixture
+def week(project, provider):
+    judge = provider.answer
+
+    def run(lets_through=0, **inputs):
+        judge.lets_through = lets_through
+        return project.run("schedule", **inputs)
+
+    return run
+
+
+def is_wrong(call):
+    return int(call.text.split("What is ")[1][:3]) % 2
+
+
+def states(github):
+    return [issue["state"] for issue in github.issues]
+
+
+def test_steady_degraded_and_recovered_open_and_close_one_issue(project, github, week):
+    assert (week().code, states(github)) == (0, [])
+    assert (week(20).code, states(github)) == (1, ["open"])
+    assert (week(25).code, states(github)) == (1, ["open"])
+    assert "25 items got worse" in github.issues[0]["body"]
+    assert (week().code, states(github)) == (0, ["closed"])
+    assert "Passed" in github.issues[0]["body"]
+    assert [p["passed"] for p in project.report["trend"]["points"]] == [True, False, False, True]
+
+
+def test_every_run_asks_afresh(week):
+    assert [len(week(cache="store").calls) for _ in range(2)] == [ITEMS, ITEMS]
+
+
+def test_slow_drift_shows_against_the_first_run_while_the_gate_still_passes(github, week):
+    results = [week(count, threshold=0.3) for count in (0, 4, 8)]
+    assert states(github) == []
+    results.append(week(12, threshold=0.3))
+    assert [result.code for result in results] == [0] * 4
+    assert states(github) == ["open"]
+    assert "than in the first run" in github.issues[0]["body"]
+    assert "than in the last run" not in github.issues[0]["body"]
+
+
+def test_a_relapse_shows_against_the_last_run(project, week):
+    for count in (12, 0, 12):
+        week(count, threshold=0.3)
+    [finding] = project.report["trend"]["findings"]
+    assert "than in the last run" in finding
+
+
+@pytest.mark.parametrize(
+    ("labels", "verdicts"), [((2, 4), (3, 5)), (("refund", "other"), ("other", "refund"))]
+)
+def test_score_and_category_judges_are_watched_too(project, provider, labels, verdicts):
+    project.main[LABELS] = jsonl(row | {"label": labels[n % 2]} for n, row in enumerate(rows()))
+    kind = {"kind": "score", "scale": "1-5"} if labels[0] == 2 else {"kind": "categories"}
+    for said, drifted in ((labels, False), (labels, False), (verdicts, True)):
+        provider.answer = lambda call, said=said: str(said[is_wrong(call)])
+        project.run("schedule", **kind)
+        assert project.report["trend"]["drifted"] == drifted
+
+
+def test_a_new_model_version_is_shown(provider, week):
+    week()
+    provider.version = "simulated-2"
+    assert "from `simulated-1` to `simulated-2`" in week().summary
+
+
+def test_history_outlives_the_first_artifact(project, github, week):
+    for _ in range(3):
+        week()
+        for artifact in github.artifacts[:-1]:
+            artifact.expired = True
+    assert len(project.report["trend"]["points"]) == 3
+
+
+@pytest.mark.parametrize("inputs", [{"max_calls": 0}, {"treshold": 1}])
+def test_a_run_that_cannot_finish_opens_the_issue_and_carries_the_history(
+    project, github, week, inputs
+):
+    week()
+    assert week(**inputs).code in (2, 3)
+    assert states(github) == ["open"]
+    github.artifacts[0].expired = True
+    week()
+    assert (len(project.report["trend"]["points"]), states(github)) == (2, ["closed"])
+
+
+def test_unreadable_history_is_not_replaced_and_closes_no_issue(project, github, week):
+    week(threshold=0.3)
+    week(12, threshold=0.3)
+    github.fail("GET", "/zip$", 500)
+    assert "drift was not tested" in week(12, threshold=0.3).summary
+    assert states(github) == ["open"]
+    github.faults.clear()
+    week(12, threshold=0.3)
+    assert (len(project.report["trend"]["points"]), states(github)) == (3, ["open"])
+
+
+def test_items_that_the_first_run_missed_are_still_watched(project, provider, week):
+    judge = provider.answer
+    provider.answer = lambda call: Response(cut_off=True) if is_wrong(call) else judge(call)
+    assert week(threshold=0.3).verdict == "INCONCLUSIVE"
+    provider.answer = judge
+    for count in (0, 6, 12):
+        week(count, threshold=0.3)
+    assert project.report["trend"]["drifted"]
+
+
+@pytest.mark.parametrize("change", [REWORDED, {LABELS: jsonl(rows(50))}])
+def test_another_judge_or_label_set_starts_a_new_trend(project, github, week, change):
+    week(20)
+    project.main |= change
+    assert "starts anew" in week().summary
+    assert (len(project.report["trend"]["points"]), states(github)) == (1, ["closed"])
+
+
+def test_a_new_threshold_keeps_the_trend_and_the_issue(project, github, week):
+    week(20)
+    week(20, threshold=0.2)
+    assert (len(project.report["trend"]["points"]), states(github)) == (2, ["closed"])
+
+
+def test_a_healthy_job_of_a_matrix_leaves_the_others_issue_and_history_alone(project, github):
+    for models in (["sloppy", "simulated"], ["sloppy"], ["sloppy", "simulated"]):
+        project.start("schedule")
+        for model in models:
+            project.step(model=f"openai:{model}")
+    assert (len(project.report["trend"]["points"]), states(github)) == (2, ["open"])
+
+
+def test_the_history_file_has_a_version_and_no_text(github, week):
+    week()
+    text = github.artifacts[0].files["history.json"].decode()
+    assert json.loads(text)["version"] == 1
+    assert "sum-" not in text
+
+
+def test_an_issue_that_cannot_be_opened_is_one_warning(github, week):
+    github.permissions.remove("issues")
+    result = week(20)
+    assert (result.code, len(result.warnings)) == (1, 1)
+    assert "issues: write" in result.warnings[0]
+
+
+def test_reverting_a_setting_closes_the_issue_that_it_opened(github, week):
+    week()
+    week(model="openai:sloppy")
+    assert states(github) == ["open"]
+    week()
+    assert states(github) == ["closed"]
+
+
+def test_a_damaged_artifact_is_passed_over_for_an_older_one(project, github, week):
+    week()
+    week()
+    github.artifacts[-1].content = b"no zip"
+    assert "left out of the trend" in week(12, threshold=0.3).summary
+    assert project.report["trend"]["drifted"]
+    assert week().warnings == []
+
+
+def test_a_new_threshold_keeps_each_trend_and_issue_of_an_unnamed_matrix(project, github):
+    for runs, threshold in enumerate((0.7, 0.65, 0.7), 1):
+        project.start("schedule")
+        for model in ("simulated", "sloppy"):
+            project.step(model=f"openai:{model}", threshold=threshold)
+            assert len(project.report["trend"]["points"]) == runs
+        assert states(github) == ["open"]
