@@ -61,6 +61,8 @@ inputs:
     description: The label that means pass.
 
   # Columns
+  encoding:
+    description: The code page of files that are not Unicode, such as cp1252.
   label-column:
     description: The column of human labels.
   input-column:

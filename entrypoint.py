@@ -4,7 +4,7 @@ import os
 import sys
 
 if len(sys.argv) == 1 and os.environ.get("GITHUB_ACTIONS") == "true":
-    from judgecal.action.action import run_action
+    from judgecal.action.main import run_action
 
     sys.exit(run_action(os.environ))
 else:

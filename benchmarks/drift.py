@@ -2,25 +2,7 @@
 
 import numpy as np
 
-from judgecal.stats.drift import find_drift
-
-RUNS = 2000
-
-
-def simulate(rng: np.random.Generator, error_rates: np.ndarray) -> list[float]:
-    """Half of the items are fails, on which an error is lenient; on the rest it is strict."""
-    wrong = rng.random(len(error_rates)) < error_rates
-    return list(wrong * np.resize([1, -1], len(error_rates)))
-
-
-def alarm_rate(before: np.ndarray, after: np.ndarray) -> float:
-    """As on a schedule: the newest run against the first and against the last."""
-    rng, alarms = np.random.default_rng(0), 0
-    for _ in range(RUNS):
-        first, last, now = (simulate(rng, rates) for rates in (before, before, after))
-        alarms += bool(find_drift(first, now) or find_drift(last, now))
-    return alarms / RUNS
-
+from tests.stats.simulations import alarm_rate
 
 if __name__ == "__main__":
     print("| Items | False alarms: 5% errors | 30% errors | Found: 5% to 10% | to 15% | to 20% |")

@@ -10,6 +10,7 @@ import random
 import tempfile
 from pathlib import Path
 
+from judgecal.config.resolve import resolve
 from judgecal.config.settings import Settings
 from judgecal.improve.search import improve_prompt
 from tests.fakes.judges import obedient, rows, write_project
@@ -44,7 +45,9 @@ def improve(folder, seed):
             no_cache=True,
             seed=seed,
         )
-        return asyncio.run(improve_prompt(settings))
+        project = resolve(settings)
+        editor = project.checks[0].candidate.model
+        return asyncio.run(improve_prompt(project, settings.judge, editor))
 
 
 def main():

@@ -8,11 +8,12 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from benchmarks import statistics_simulations as simulate
 from judgecal.analysis.measure import measure
-from judgecal.scales.scale import Scale
+from judgecal.scales.categories import Categories
+from judgecal.scales.score import Score
 from judgecal.stats.agreement import cohens_kappa
 from judgecal.stats.intervals import bootstrap, tabulate
+from tests.stats import simulations as simulate
 
 
 def cpu_seconds(work: Callable[[], object], tries: int = 3) -> float:
@@ -50,12 +51,12 @@ def compare_bootstraps(items: int = 10_000, resamples: int = 10_000) -> None:
 def fractions(rng: simulate.Rng, n: int) -> simulate.World:
     """The slowest case: every item is a cell of its own."""
     labels = rng.random(n)
-    scale = Scale("score", bounds=(0, 1))
+    scale = Score(bounds=(0, 1))
     return simulate.World(scale, labels, lambda: np.clip(rng.normal(labels, 0.1), 0, 1))
 
 
 def many_categories(rng: simulate.Rng, n: int) -> simulate.World:
-    scale = Scale("categories", tuple(f"class {at}" for at in range(200)))
+    scale = Categories(tuple(f"class {at}" for at in range(200)))
     return simulate.classes(rng, n, scale, [1 / 200] * 200, skill=0.8)
 
 
@@ -63,8 +64,8 @@ def time_measure() -> None:
     scenarios = simulate.COMPARED | {"200 categories": many_categories, "0-1 scores": fractions}
     for name, scenario in scenarios.items():
         for items in (1000, 20_000, 200_000):
-            evidence = simulate.unbiased(np.random.default_rng(0), items, scenario)
-            work = partial(measure, evidence, simulate.SETTINGS)
+            found = simulate.unbiased(np.random.default_rng(0), items, scenario)
+            work = partial(measure, found, simulate.ANALYSIS, simulate.GATE)
             seconds = cpu_seconds(work, tries=1)
             tracemalloc.start()
             work()

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import statistics_simulations as simulate
+from tests.stats import simulations as simulate
 
 RUNS = 1000
 COVERAGE_RUNS = 500

@@ -10,7 +10,7 @@ from typing import Any, Literal, ParamSpec, Protocol, TypeVar
 from judgecal.config.settings import Settings
 from judgecal.core.specs import Rows
 from judgecal.errors import InputError
-from judgecal.prompts.prompt import parse_prompt
+from judgecal.prompts.parse import parse_prompt
 from judgecal.results.probe import Probe
 from judgecal.results.report import Report
 from judgecal.results.validation import Comparison, Validation
@@ -80,24 +80,28 @@ def _in_memory(name: str, source: Any) -> Any:
 
 
 async def _run(kind: type[R], given: Mapping[str, object], **sources: Any) -> R:
-    from judgecal.run.check import Run, run_check
-    from judgecal.run.folder import prepare_run_folder, write_run_folder
-    from judgecal.run.plan import InMemory
+    from judgecal.config.resolve import resolve, resolve_folder
+    from judgecal.run.check import run_project
+    from judgecal.run.contents import planned_files, run_contents
+    from judgecal.run.folder import RUN_FOLDER, RUN_RESULTS, Folder
 
     sources = {name: _in_memory(name, source) for name, source in sources.items()}
     files = {name: source for name, source in sources.items() if isinstance(source, str | Path)}
-    in_memory = InMemory(**{name: sources[name] for name in sources.keys() - files.keys()})
     settings = Settings.parse({**given, **files})
     if settings.dry_run:
         raise InputError("A dry run gives no report. Use the command's --dry-run for a forecast.")
-    keeps_folder = "out" in settings.model_fields_set
-    if keeps_folder:
-        prepare_run_folder(settings.out)
-    run = await run_check(settings, given=in_memory)
-    assert isinstance(run, Run)
-    if keeps_folder:
-        write_run_folder(run, settings.out)
-    return kind.model_validate(dict(run.report))
+    out = resolve_folder(settings)
+    folder = Folder(out) if "out" in settings.model_fields_set else None
+    if folder:
+        folder.clear(RUN_RESULTS)
+    project = resolve(settings, **{name: sources[name] for name in sources.keys() - files.keys()})
+    if folder:
+        folder.reserve(planned_files(*project.checks))
+    runs = await run_project(project)
+    assert isinstance(runs, list)
+    if folder:
+        folder.write(run_contents(runs[0], out), replacing=RUN_FOLDER)
+    return kind.model_validate(dict(runs[0].report))
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, R]]) -> Callable[P, R]:

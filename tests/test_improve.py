@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
+from judgecal.config.resolve import resolve
 from judgecal.config.settings import Settings
-from judgecal.data.labels import load_labels
 from judgecal.errors import MissingKeyError
-from judgecal.improve.search import improve_prompt
-from judgecal.improve.split import split
+from judgecal.improve.search import improve_prompt, split
+from tests.data.loading import load_file
 from tests.fakes.judges import PROMPT, judgecal, model_options, obedient, rows, write_project
 from tests.fakes.provider import FakeProvider, Response
 
@@ -39,7 +39,13 @@ def curable(call):
 def improve(folder, server, **settings):
     files = {"judge": folder / "judge.md", "labels": folder / "labels.jsonl"}
     given = {"model": "openai:x", "base_url": server.url, "check_bias": "none", **files, **settings}
-    return asyncio.run(improve_prompt(Settings.parse(given)))
+    project = resolve(Settings.parse(given))
+    return asyncio.run(improve_prompt(project, files["judge"], project.checks[0].candidate.model))
+
+
+def parts(source, seed):
+    loaded = load_file(source)
+    return [part.items for part in split(loaded.data, loaded.labels, frozenset(), seed)]
 
 
 @pytest.mark.parametrize(
@@ -71,21 +77,25 @@ def test_no_item_of_the_third_part_reaches_a_candidate(tmp_path):
     write_project(tmp_path, ITEMS + [{**item, "id": item["id"] + "-copy"} for item in ITEMS[45:90]])
     with FakeProvider(curable) as server:
         found = improve(tmp_path, server)
-    parts = split(load_labels(tmp_path / "labels.jsonl", Settings()).items, seed=0)
+    learn, choose, test = parts(tmp_path / "labels.jsonl", seed=0)
     shown = {n for call in server.calls for n in re.findall(r'Output: "(\d{6})', call.text)}
     assert shown
-    assert shown <= {item.outputs[0][:6] for item in parts.learn}
-    held_out = {item.outputs[0][:6] for item in parts.test}
-    assert not held_out & {item.outputs[0][:6] for item in parts.learn + parts.choose}
+    assert shown <= {item.outputs[0][:6] for item in learn}
+    held_out = {item.outputs[0][:6] for item in test}
+    assert not held_out & {item.outputs[0][:6] for item in learn + choose}
     asked = [c for c in server.calls if held_out & set(re.findall(r"Answer: (\d{6})", c.text))]
     assert found.test.holds
     assert len(asked) == 2 * len(held_out)
 
 
 def test_the_parts_follow_the_seed_and_share_each_class():
-    items = load_labels(rows(tp=30, tn=90), Settings()).items
-    assert split(items, 1) == split(items, 1) != split(items, 2)
-    assert [sum(item.label == "pass" for item in part) for part in split(items, 1)] == [10, 10, 10]
+    items = rows(tp=30, tn=90)
+    assert parts(items, 1) == parts(items, 1) != parts(items, 2)
+    assert [sum("up" in item.outputs[0] for item in part) for part in parts(items, 1)] == [
+        10,
+        10,
+        10,
+    ]
 
 
 def test_nothing_is_proposed_for_a_judge_that_ignores_its_prompt(tmp_path):

@@ -9,6 +9,7 @@ from typing import Self
 from judgecal.action.api import GitHubError, calling_github
 from judgecal.action.step import Step
 from judgecal.action.workspace import in_workspace, is_linked
+from judgecal.core.specs import InputFile
 from judgecal.errors import RunError
 from judgecal.report.escape import code
 
@@ -18,7 +19,7 @@ COMPOSITE = re.compile(r"""using:\s*["']?composite""")
 
 
 @dataclass
-class Base:
+class BaseCommit:
     step: Step
     sha: str
     branch: str
@@ -75,8 +76,8 @@ class Base:
                 raise _outage("The pull request's list of files", error) from error
         return None
 
-    def copy(self, path: Path) -> Path | None:
-        """A located file. None, with a warning, where no attempt of this job could have it."""
+    def copy(self, path: Path) -> InputFile | None:
+        """Saves the base's version of a file. None, with a warning, where it cannot be had."""
         content, what = self._read(path), f"The base's {code(str(path))}"
         if isinstance(content, GitHubError) and content.status != 403:
             raise _outage(f"The base's {path}", content)
@@ -86,14 +87,14 @@ class Base:
         if content.startswith(LFS_POINTER):
             self.step.warn(f"{what} is not compared: it is kept in Git LFS.")
             return None
-        workspace = self.step.job.workspace
-        copy = self.step.base_files / (workspace / path).relative_to(workspace)
+        inside = in_workspace(path, self.step.job.workspace) or path
+        copy = self.step.scratch / "base" / inside
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(content)
-        return copy
+        return InputFile(copy, self.step.settings.encoding, f"base:{inside.as_posix()}")
 
     def shows_no_change(self) -> bool:
-        """A file that cannot be read shows none, and leaves a `doubt`."""
+        """Whether no watched file differs. One that cannot be read only sets `doubt`."""
         for path in self._watched_files():
             if is_linked(path, self.step.job.workspace) or not path.is_file():
                 return False
@@ -109,7 +110,7 @@ class Base:
 
         Each is read only after the pool has found it to be a plain, unchanged file.
         """
-        yield from self.step.files.values()
+        yield from self.step.settings.input_files.values()
         definitions = [self.step.job.workflow] if self.step.job.workflow else []
         for definition in definitions:
             yield definition

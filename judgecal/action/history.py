@@ -5,18 +5,21 @@ from datetime import UTC, datetime
 
 from judgecal.action.api import GitHubError
 from judgecal.action.artifacts import Artifact, UnusableArtifactError, earlier_artifacts
-from judgecal.action.inputs import chosen, digest
-from judgecal.action.step import INPUT_FILES, Saved, Step
+from judgecal.action.inputs import digest, non_default
+from judgecal.action.step import Saved, Step
+from judgecal.config.settings import INPUT_FILES, Settings
+from judgecal.core.items import Item
+from judgecal.core.judgments import PLAIN
+from judgecal.core.names import may_hold_labels
 from judgecal.core.numbers import count
 from judgecal.report.escape import code
 from judgecal.results.report import Trend, TrendPoint
 from judgecal.run.check import Run
-from judgecal.scales.scale import PASS, Kind, Label
 from judgecal.stats.drift import find_drift
 
 RUNS_SEARCHED = 100
 POINTS_KEPT = 400
-BESIDE_THE_VERDICTS = (*INPUT_FILES, "bootstrap", "check_bias", "quick")
+BESIDE_THE_VERDICTS = (*INPUT_FILES, "bootstrap", "check_bias", "quick", "encoding")
 
 Errors = tuple[float | None, ...]
 
@@ -32,7 +35,7 @@ class History(Saved):
     points: tuple[TrendPoint, ...]
 
 
-class Watch:
+class DriftTracker:
     def __init__(self, step: Step) -> None:
         self.step = step
         self.history: History | None = None
@@ -62,14 +65,14 @@ class Watch:
                 return
 
     def inherits(self, variant: str) -> bool:
-        """An issue with other settings is this job's, unless those last ran beside it."""
+        """Whether an issue with other settings is this job's, and not another matrix job's."""
         return self.source is not None and variant not in self.source.siblings
 
     def extend(self, run: Run) -> Trend | None:
         """Adds this run to the history in the run folder."""
         if not self.is_readable:
             return None  # a new history would hide the one that could not be fetched
-        series, errors, point = _series(run), _errors(run), _point(run)
+        series, errors, point = _series(run, self.step.settings), _errors(run), _point(run)
         past = self.history
         if past and past.series == series:
             drifts = list(_drifts(past, errors))
@@ -87,7 +90,7 @@ class Watch:
 
 
 def _own_first(artifacts: Iterable[Artifact]) -> Iterator[Artifact]:
-    """A job of a matrix that missed a run must not take over another job's history."""
+    """Puts this job's own artifacts first, so that it does not take another job's history."""
     others = []
     for artifact in artifacts:
         if artifact.same_but_for_gate:
@@ -97,37 +100,38 @@ def _own_first(artifacts: Iterable[Artifact]) -> Iterator[Artifact]:
     yield from others
 
 
-def _series(run: Run) -> str:
-    """What makes the verdicts. A new threshold, or labels saved in another format, keep it."""
-    settings = chosen(run.settings, ignoring=("Probe", "Gate"))
-    items = run.labels.items if run.labels else ()
-    return digest(
-        {name: value for name, value in settings.items() if name not in BESIDE_THE_VERDICTS},
-        run.prompts.get("judge-b") or run.prompts.get("judge"),
-        [digest(item.input, item.outputs, item.label, dict(item.fields)) for item in items],
+def _series(run: Run, settings: Settings) -> str:
+    """A digest of what decides the verdicts. A new threshold or file format leaves it the same."""
+    given = non_default(settings, ignoring=("Probe", "Gate"))
+    prompt = run.check.candidate and run.check.candidate.prompt
+    # The tied items come last, and have no label.
+    rows = (
+        zip(run.data.items, run.candidate.labels, strict=False)
+        if run.data and run.candidate
+        else ()
     )
+    return digest(
+        {name: value for name, value in given.items() if name not in BESIDE_THE_VERDICTS},
+        prompt and prompt.text,
+        [digest(item.input, item.outputs, label, _facts(item)) for item, label in rows],
+    )
+
+
+def _facts(item: Item) -> dict[str, str]:
+    return {name: text for name, text in item.fields.items() if not may_hold_labels(name)}
 
 
 def _errors(run: Run) -> Errors:
-    if not run.labels:
+    if not (paired := run.candidate):
         return ()
-    kind = run.labels.scale.kind
     return tuple(
-        None if judgment.verdict is None else _error(kind, item.label, judgment.verdict)
-        for item, judgment in zip(run.labels.items, run.judgments, strict=True)
+        None if verdict is None else paired.scale.error(label, verdict)
+        for label, verdict in zip(paired.labels, paired.said[PLAIN], strict=True)
     )
 
 
-def _error(kind: Kind, label: Label, verdict: Label) -> float:
-    if kind == "score":
-        return float(verdict) - float(label)
-    if kind == "binary":
-        return (verdict == PASS) - (label == PASS)
-    return int(verdict != label)
-
-
 def _filled(errors: Errors, others: Errors) -> Errors:
-    """An outage during one run must not hide its items from later comparisons."""
+    """Fills unscored items from another run, so that an outage does not hide them later."""
     return tuple(other if own is None else own for own, other in zip(errors, others, strict=True))
 
 

@@ -10,11 +10,13 @@ from typing import Self
 
 from pydantic import SecretStr
 
-from judgecal.config.settings import Settings, group_of, option_name, setting
+from judgecal.config.resolve import front_matter
+from judgecal.config.settings import Settings, group_of, setting
+from judgecal.core.names import option_name
 from judgecal.core.prompt import Prompt
 from judgecal.errors import InputError
 
-HALF = 6
+DIGEST_CHARACTERS = 6
 
 
 class ActionSettings(Settings):
@@ -31,13 +33,8 @@ class ActionSettings(Settings):
         "Action", False, "In a public repository, quote a label file that is not committed to it."
     )
 
-    def core(self) -> Settings:
-        """Without the Action's own settings, so that the token goes no further."""
-        values = {name: getattr(self, name) for name in Settings.model_fields}
-        return Settings.model_construct(self.model_fields_set & values.keys(), **values)
 
-
-def chosen(settings: Settings, *, ignoring: Sequence[str] = ()) -> dict[str, object]:
+def non_default(settings: Settings, *, ignoring: Sequence[str] = ()) -> dict[str, object]:
     """The settings that shape a report and are not at their defaults, less the ignored groups.
 
     Without the defaults, a digest of them survives a release that adds a setting.
@@ -73,7 +70,7 @@ def parse_inputs(inputs: Mapping[str, str]) -> tuple[ActionSettings, InputError 
 
 def refuse_overrides(settings: Settings, prompt: Prompt, model_input: str) -> None:
     """An input would win over the front matter, and leave an edit to that untested."""
-    for key, written in prompt.front_matter.items():
+    for key, written in front_matter(prompt).items():
         name = model_input if key == "model" else key
         given = getattr(settings, name)
         if given is not None and given != written:
@@ -104,9 +101,12 @@ class Identity:
         readable = "-".join(re.findall(r"[a-z0-9]+", called.lower()))[:40] or "judge"
         return cls(
             f"{readable}-{digest(workflow, settings.name or source)[:6]}",
-            digest(chosen(settings, ignoring=["Gate"]))[:HALF] + digest(chosen(settings))[:HALF],
+            digest(non_default(settings, ignoring=["Gate"]))[:DIGEST_CHARACTERS]
+            + digest(non_default(settings))[:DIGEST_CHARACTERS],
         )
 
     def likeness(self, variant: str) -> int:
         """2 for the same settings, 1 where only the gate's differ, otherwise 0."""
-        return (variant == self.variant) + (variant[:HALF] == self.variant[:HALF])
+        return (variant == self.variant) + (
+            variant[:DIGEST_CHARACTERS] == self.variant[:DIGEST_CHARACTERS]
+        )

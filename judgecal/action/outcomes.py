@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from judgecal.action.step import Step
+from judgecal.core.prompt import Message
 from judgecal.errors import JudgecalError, MissingKeyError
 from judgecal.report.escape import block, clip, code
 from judgecal.report.headline import plain_heading
@@ -28,8 +29,8 @@ class Outcome:
     replay: str = ""
 
     @property
-    def is_news(self) -> bool:
-        """Whether it earns an artifact and a new comment: a skip or a dry run measures nothing."""
+    def was_evaluated(self) -> bool:
+        """False for a skip or a dry run, which get no artifact and no new comment."""
         return bool(self.report or self.exit_code)
 
 
@@ -55,7 +56,7 @@ def forecast(step: Step, expected: Forecast) -> Outcome:
     if step.labels_are_private:
         expected = expected.model_copy(update={"first_prompt": ()})
     shown = [
-        type(each)(each.role, clip(each.content, TEXT_LIMIT)) for each in expected.first_prompt[:3]
+        Message(each.role, clip(each.content, TEXT_LIMIT)) for each in expected.first_prompt[:3]
     ]
     text = render_forecast(expected.model_copy(update={"first_prompt": tuple(shown)}))
     return Outcome(

@@ -18,7 +18,7 @@ Post = TypeVar("Post", Issue, IssueComment)
 
 
 @dataclass(frozen=True)
-class Marked(Generic[Post]):
+class MarkedPost(Generic[Post]):
     """One of this judge's posts, with the settings and the run that wrote it."""
 
     post: Post
@@ -27,7 +27,7 @@ class Marked(Generic[Post]):
 
 
 @dataclass(frozen=True)
-class Sticky(Generic[Post]):
+class ManagedPost(Generic[Post]):
     api: Api
     identity: Identity
     list_all: Callable[[], Iterable[Post]]
@@ -62,7 +62,7 @@ class Sticky(Generic[Post]):
         identity, run_id = self.identity, self.api.job.run_id
         return f"<!-- judgecal {identity.judge} {identity.variant} {run_id} -->\n{text}"
 
-    def _ours(self, inherits: Callable[[str], bool]) -> list[Marked[Post]] | None:
+    def _ours(self, inherits: Callable[[str], bool]) -> list[MarkedPost[Post]] | None:
         """The likeliest first. None where a later run has already spoken."""
         posts, run_id = self._find(), self.api.job.run_id
         if any(each.run_id > run_id for each in posts):
@@ -89,13 +89,13 @@ class Sticky(Generic[Post]):
             self.remove(twin.post)
         return True
 
-    def _with_these_settings(self) -> list[Marked[Post]]:
+    def _with_these_settings(self) -> list[MarkedPost[Post]]:
         return [each for each in self._find() if each.variant == self.identity.variant]
 
-    def _find(self) -> list[Marked[Post]]:
+    def _find(self) -> list[MarkedPost[Post]]:
         marker = re.compile(rf"<!-- judgecal {self.identity.judge} (\w+) (\d+) -->")
         return [
-            Marked(post, found[1], int(found[2]))
+            MarkedPost(post, found[1], int(found[2]))
             for post in self.list_all()
             if (found := marker.match(post.body or "")) and post.user.login == self.api.login
         ]
@@ -103,11 +103,13 @@ class Sticky(Generic[Post]):
 
 def write_comment(api: Api, identity: Identity, text: str, *, create: bool) -> None:
     pull = api.repo.get_issue(api.job.payload["pull_request"]["number"])
-    sticky = Sticky(api, identity, pull.get_comments, pull.create_comment, IssueComment.delete)
+    managed = ManagedPost(
+        api, identity, pull.get_comments, pull.create_comment, IssueComment.delete
+    )
     if create:
-        sticky.write(text, create=True, inherits=lambda _: True)
+        managed.write(text, create=True, inherits=lambda _: True)
     else:
-        sticky.replace_all(text)
+        managed.replace_all(text)
 
 
 def write_issue(
@@ -120,12 +122,12 @@ def write_issue(
     inherits: Callable[[str], bool],
 ) -> None:
     """Opens or updates the issue on an alarm, and otherwise closes it with the good news."""
-    sticky = Sticky(
+    managed = ManagedPost(
         api,
         identity,
         lambda: api.repo.get_issues(state="open", creator=api.login),
         lambda body: api.repo.create_issue(title, body),
         lambda issue: issue.edit(state="closed", state_reason="not_planned"),
     )
-    if (issue := sticky.write(text, create=alarm, inherits=inherits)) and not alarm:
+    if (issue := managed.write(text, create=alarm, inherits=inherits)) and not alarm:
         issue.edit(state="closed", state_reason="completed")

@@ -2,31 +2,34 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from pathlib import Path
 
 from rich.console import Console
 
 from judgecal.action.api import or_warn
 from judgecal.action.artifacts import upload
-from judgecal.action.history import Watch
+from judgecal.action.history import DriftTracker
 from judgecal.action.job import SUMMARY_LIMIT, annotate, commands_stopped
 from judgecal.action.outcomes import Outcome
 from judgecal.action.posts import BODY_LIMIT, write_comment, write_issue
 from judgecal.action.step import CALL_SETTINGS, Step, StepRecord
-from judgecal.action.workspace import copy_out, hand_over
-from judgecal.errors import InputError
+from judgecal.action.workspace import hand_over
+from judgecal.errors import JudgecalError
 from judgecal.models.store import DATABASE_FILE
 from judgecal.report.comment import render_comment
 from judgecal.report.escape import block, line, plain
 from judgecal.report.terminal import print_report
 from judgecal.results.report import Report
-from judgecal.run.folder import clear_run_folder
+from judgecal.run.files import CHECKSUMS
+from judgecal.run.folder import RUN_FOLDER, RUN_RESULTS, Files
 
 REPLAY_LIMIT = 8_000
 
 
-def publish(step: Step, outcome: Outcome, watch: Watch | None) -> None:
+def publish(step: Step, outcome: Outcome, tracker: DriftTracker | None) -> None:
     _log(outcome)
-    artifact_url = _keep_files(step, outcome) if outcome.is_news else ""
+    artifact_url = _keep_files(step, outcome) if outcome.was_evaluated else ""
     for folder in filter(None, (step.settings.out, step.settings.cache)):
         hand_over(folder, step.job)
     step.job.write_outputs(_outputs(step, outcome))
@@ -40,16 +43,16 @@ def publish(step: Step, outcome: Outcome, watch: Watch | None) -> None:
             "don't get. The job's summary has the report.",
         ):
             text = _markdown(step, outcome, footer, BODY_LIMIT)
-            write_comment(step.api, step.identity, text, create=outcome.is_news)
-    if watch and outcome.is_news:
-        _update_issue(step, outcome, watch, footer)
+            write_comment(step.api, step.identity, text, create=outcome.was_evaluated)
+    if tracker and outcome.was_evaluated:
+        _update_issue(step, outcome, tracker, footer)
 
 
 def _log(outcome: Outcome) -> None:
     if outcome.report:
         with commands_stopped():
             print_report(outcome.report, Console(width=100))
-    if outcome.is_news and not outcome.passed:
+    if outcome.was_evaluated and not outcome.passed:
         annotate("error" if outcome.exit_code else "warning", outcome.message)
     elif not outcome.report:
         print(plain(outcome.message), flush=True)
@@ -57,26 +60,28 @@ def _log(outcome: Outcome) -> None:
 
 def _keep_files(step: Step, outcome: Outcome) -> str:
     """Returns the artifact's address, if there is one."""
-    settings, workspace = step.settings, step.job.workspace
+    settings = step.settings
     finished = outcome.report is not None
     record = StepRecord(
         model=step.model,
         files=step.files_digest,
-        paths=step.files,
+        paths=step.settings.input_files,
         call_settings={name: getattr(settings, name) for name in CALL_SETTINGS},
         finished=finished,
         passed=outcome.passed,
     )
-    record.save(step.run_folder)
     store = step.store / DATABASE_FILE
-    if not finished and store.is_file() and not step.labels_are_private:
-        shutil.copy(store, step.run_folder)  # what it has paid for is not lost
     try:
+        record.save(step.run_folder)
         if finished:
-            clear_run_folder(settings.out)
-            copy_out(step.run_folder, settings.out, workspace)
-    except (InputError, OSError) as error:
-        annotate("warning", f"The run folder was not written to {settings.out}. {error}")
+            step.out.write(_contents(step.run_folder), replacing=RUN_FOLDER)
+        else:
+            if store.is_file() and not step.labels_are_private:
+                shutil.copy(store, step.run_folder)  # what it has paid for is not lost
+            step.out.clear(RUN_RESULTS)
+    except (JudgecalError, OSError) as error:
+        if finished:  # otherwise the step's own error says enough
+            annotate("warning", f"The run folder was not written to {settings.out}. {error}")
     if settings.artifact:
         with or_warn(
             "The artifact was not uploaded",
@@ -85,6 +90,19 @@ def _keep_files(step: Step, outcome: Outcome) -> str:
             artifact_id = upload(step.api, step.run_folder, step.identity)
             return f"{step.job.run_url}/artifacts/{artifact_id}"
     return ""
+
+
+def _contents(folder: Path) -> Files:
+    """The run's own files come before the Action's, which `reserve` has not checked."""
+
+    def chunks(name: str) -> Iterator[bytes]:
+        with (folder / name).open("rb") as file:
+            yield from file
+
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != CHECKSUMS)
+    names = [path.relative_to(folder).as_posix() for path in paths]
+    names.sort(key=lambda name: (name.startswith(("action", "history", "inputs")), name))
+    return {name: chunks(name) for name in names}
 
 
 def _outputs(step: Step, outcome: Outcome) -> dict[str, str]:
@@ -127,12 +145,12 @@ def _markdown(step: Step, outcome: Outcome, footer: str, limit: int) -> str:
     return f"{outcome.markdown}\n{footer}\n"
 
 
-def _update_issue(step: Step, outcome: Outcome, watch: Watch, footer: str) -> None:
+def _update_issue(step: Step, outcome: Outcome, tracker: DriftTracker, footer: str) -> None:
     drift = _drift(outcome.report)
     alarm = bool(drift) or not outcome.passed
     if drift:
         annotate("warning", drift)
-    if not alarm and not watch.is_readable:
+    if not alarm and not tracker.is_readable:
         return  # with drift untested, this is no proof of recovery
     settings = step.settings
     subject = line(settings.name or str(settings.judge or settings.model or settings.labels), 100)
@@ -140,7 +158,7 @@ def _update_issue(step: Step, outcome: Outcome, watch: Watch, footer: str) -> No
     text = lead + _markdown(step, outcome, footer, BODY_LIMIT - len(lead))
     with or_warn("The issue was not updated", "It needs `issues: write`, and issues turned on."):
         title = f"judgecal: {subject} needs attention"
-        write_issue(step.api, step.identity, title, text, alarm=alarm, inherits=watch.inherits)
+        write_issue(step.api, step.identity, title, text, alarm=alarm, inherits=tracker.inherits)
 
 
 def _drift(report: Report | None) -> str:

@@ -4,41 +4,44 @@ import shlex
 import shutil
 from pathlib import Path
 
-from judgecal.action.inputs import chosen
+from judgecal.action.inputs import non_default
 from judgecal.action.job import Job
-from judgecal.config.settings import Settings, option_name
+from judgecal.action.step import Step
+from judgecal.config.settings import Settings
+from judgecal.core.names import option_name
 from judgecal.core.version import VERSION
 from judgecal.run.check import Run
 
 DOCKER_RUN = 'docker run --rm --network none --user "$(id -u):$(id -g)" -v "$PWD:/data" -w /data'
 
 
-def image_name(job: Job) -> str:
+def _image_name(job: Job) -> str:
     """What the release workflow publishes. An action used by path has no repository of its own."""
     repository = job.env.get("GITHUB_ACTION_REPOSITORY") or job.repository
     return f"ghcr.io/{repository.lower()}:{VERSION}"
 
 
-def prepare_replay(run: Run, folder: Path, image: str) -> str:
+def prepare_replay(run: Run, step: Step) -> str:
     """Copies the input files into the run folder, and returns the line to run there."""
-    arguments = [image, "check", "--offline", "--cache=.", "--out=replay"]
-    for name, value in chosen(_as_it_ran(run)).items():
+    arguments = [_image_name(step.job), "check", "--offline", "--cache=.", "--out=replay"]
+    for name, value in non_default(_as_options(run, step)).items():
         if isinstance(value, Path):
-            value = _copy(value, folder, option_name(name))
+            value = _copy(value, step.run_folder, option_name(name))
         arguments.append(_option(option_name(name), value))
     return f"{DOCKER_RUN} {shlex.join(arguments)}"
 
 
-def _as_it_ran(run: Run) -> Settings:
-    """Without what the run could not use of the base."""
-    settings, report = run.settings, run.report
+def _as_options(run: Run, step: Step) -> Settings:
+    """The step's settings, with as much of the base as the run used."""
+    settings, check = step.settings, run.check
     # Stored replies need no address, and it may be a secret.
-    changes: dict[str, object] = {"base_url": None}
-    if not report.comparison:
-        changes |= {"judge": settings.judge_b or settings.judge, "judge_b": None}
-        changes |= {"model": settings.model_b or settings.model, "model_b": None}
-    if not report.label_changes:
-        changes["base_labels"] = None
+    changes: dict[str, object] = {"base_url": None, "base_labels": None}
+    if run.baseline and not (settings.judge_b or settings.model_b):
+        base = run.baseline.judge.spec
+        changes |= {"judge": step.run_folder / "prompts/judge.md", "judge_b": settings.judge}
+        changes |= {"model": str(base.model), "model_b": step.model}
+    if run.report.label_changes and check.base_data:
+        changes["base_labels"] = getattr(check.base_data.source, "path", None)
     if not settings.probe:
         changes |= {"items": None, "probe_prompt": None}
     return settings.model_copy(update=changes)

@@ -11,11 +11,12 @@ from pydantic import ValidationError
 from judgecal.action.api import Api, GitHubError
 from judgecal.action.inputs import ActionSettings, Identity, digest
 from judgecal.action.job import Job, annotate
-from judgecal.action.workspace import in_workspace
+from judgecal.action.workspace import confine, in_workspace
+from judgecal.config.resolve import resolve_folder
 from judgecal.report.escape import unquoted
 from judgecal.results.base import Result
+from judgecal.run.folder import Folder
 
-INPUT_FILES = ("judge", "judge_b", "labels", "base_labels", "items", "probe_prompt")
 CALL_SETTINGS = ("temperature", "max_tokens", "reasoning_effort")
 
 
@@ -76,20 +77,14 @@ class Step:
         """For replies, and empty at first."""
         return self.scratch / "store"
 
-    @property
-    def base_files(self) -> Path:
-        return self.scratch / "base"
-
-    @property
-    def files(self) -> dict[str, Path]:
-        return {name: path for name in INPUT_FILES if (path := getattr(self.settings, name))}
-
-    def name_base_files(self, text: str) -> str:
-        """A reader knows the copies of the base's files by their place in the repository."""
-        return text.replace(f"{self.base_files}/", "base:")
+    @cached_property
+    def out(self) -> Folder:
+        """The run folder in the workspace."""
+        confine(self.settings.out, self.job.workspace, "out")
+        return Folder(resolve_folder(self.settings))
 
     def digest_files(self) -> None:
-        paths = [path for path in self.files.values() if path.is_file()]
+        paths = [path for path in self.settings.input_files.values() if path.is_file()]
         self.files_digest = digest(*map(_checksum, paths))
 
     def holds(self, path: Path, content: bytes | None) -> bool:

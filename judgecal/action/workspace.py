@@ -1,7 +1,6 @@
 """Keeps reads and writes inside the workspace, whose files a pull request controls."""
 
 import os
-import shutil
 from pathlib import Path
 
 from judgecal.action.job import Job
@@ -47,16 +46,6 @@ def confine_model(model: str | None, workspace: Path, *, by_workflow: bool) -> N
 
 def is_linked(path: Path, workspace: Path) -> bool:
     return Path(os.path.realpath(workspace / path)) != workspace / path
-
-
-def copy_out(run_folder: Path, out: Path, workspace: Path) -> None:
-    for source in run_folder.rglob("*"):
-        if source.is_file():
-            target = out / source.relative_to(run_folder)
-            confine(target.parent, workspace, "out")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)  # replaces a link, where writing would follow it
-            shutil.copyfile(source, target)
 
 
 def hand_over(folder: Path, job: Job) -> None:

@@ -1,14 +1,21 @@
-"""What to do next: what to label, and what to change so that items are scored."""
+"""What to do next, and the weaknesses that a passing kappa can hide."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from judgecal.core.items import LabelSet
-from judgecal.core.judgments import Problem, remedy
-from judgecal.scales.scale import Kind, Scale
+import numpy as np
+
+from judgecal.analysis.metrics import both_orders
+from judgecal.analysis.paired import Paired
+from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, Problem
+from judgecal.core.numbers import figure
+from judgecal.core.specs import GateSpec
+from judgecal.results.validation import Matrix
+from judgecal.stats.arrays import value_of
 from judgecal.stats.estimate import Estimate
 
+POOR_RECALL = 0.5
 _BEYOND_REACH = 20_000
 
 
@@ -26,21 +33,31 @@ def labels_to_settle(kappa: Estimate | None, threshold: float, scored: int) -> i
     return math.ceil(more / step) * step if more <= _BEYOND_REACH else None
 
 
-def advise_on_threshold(kappa: Estimate | None, threshold: float, more: int | None) -> list[str]:
-    if kappa is None or not _straddles(kappa, threshold):
-        return []
-    if more is None:
-        return ["Kappa is so near the threshold that more labels are unlikely to settle it."]
-    side = "above" if kappa.value > threshold else "under"
-    return [
-        f"About {more:,} more labels would put kappa's whole interval {side} the threshold, "
-        "if the judge does as well on them as on these."
-    ]
-
-
-def advise_on_unscored(reasons: Iterable[Problem], scale: Scale) -> list[str]:
-    remedies = {remedy(problem, scale): problem for problem in reversed(list(reasons))}
-    return [f"For the items unscored as {why}: {how}" for how, why in remedies.items() if how]
+def advise(
+    paired: Paired,
+    kappa: Estimate | None,
+    more: int | None,
+    problems: Iterable[Problem],
+    gate: GateSpec,
+) -> Iterator[str]:
+    """`more` is from `labels_to_settle`, and `problems` has the commonest first."""
+    scale = paired.scale
+    if kappa and more:
+        side = "above" if kappa.value > gate.threshold else "under"
+        yield (
+            f"About {more:,} more labels would put kappa's whole interval {side} the threshold, "
+            "if the judge does as well on them as on these."
+        )
+    elif kappa and _straddles(kappa, gate.threshold):
+        yield "Kappa is so near the threshold that more labels are unlikely to settle it."
+    if is_inverted(kappa):
+        yield (
+            "The judge mostly says the opposite of the labels, so one may be reversed."
+            + scale.inversion_remedy
+        )
+    remedies = {scale.remedy(problem): problem for problem in reversed(list(problems))}
+    yield from (f"For the items unscored as {why}: {how}" for how, why in remedies.items() if how)
+    yield from scale.rare_class_advice(Counter(paired.labels), gate.min_per_class)
 
 
 def is_inverted(kappa: Estimate | None) -> bool:
@@ -48,34 +65,42 @@ def is_inverted(kappa: Estimate | None) -> bool:
     return kappa is not None and kappa.high < 0
 
 
-def advise_on_inversion(kappa: Estimate | None, kind: Kind) -> list[str]:
-    if not is_inverted(kappa):
-        return []
-    cure = " If its yes means a fail, set `pass-label` to no." if kind == "binary" else ""
-    return [f"The judge mostly says the opposite of the labels, so one may be reversed.{cure}"]
-
-
-def advise_on_rare_classes(labels: LabelSet, fewest: int) -> list[str]:
-    kind, classes = labels.scale.kind, labels.scale.classes
-    counts = Counter(item.label for item in labels.items)
-    sizes = [counts[name] for name in classes]
-    if kind == "categories":
-        rare = sum(size < fewest for size in sizes)
-        advice = (
-            f"Too rare to measure: {rare} of the {len(sizes)} categories, with under {fewest} "
-            "items each. Label more of those."
-        )
-        return [advice] if rare else []
-    if kind == "score":
-        return []
-    # A pair's third class, the tie, need not occur at all.
-    return [
-        f"The label {name} is too rare to measure, with {size} of the items. "
-        f"Add at least {fewest - size} more with that label."
-        for name, size in zip(classes[:2], sizes[:2], strict=True)
-        if size < fewest
-    ]
-
-
 def _straddles(kappa: Estimate, threshold: float) -> bool:
     return kappa.low < threshold <= kappa.high
+
+
+def find_warnings(paired: Paired, matrix: Matrix, gate: GateSpec) -> Iterator[str]:
+    yield from paired.warnings
+    recalls = zip(matrix.classes, matrix.recall, strict=True)
+    missed = [f"`{name}`" for name, found in recalls if found and found.high < POOR_RECALL]
+    if missed and paired.scale.has_own_classes:
+        yield f"The judge misses most of the items labelled {', '.join(missed)}."
+    tied = len(paired.said_on_ties)
+    if tied / (tied + len(paired.labels)) > gate.max_unscored:
+        yield f"The annotators tie on {tied:,} items, and the rest may be the easier ones."
+    for variant, asked in paired.asked.items():
+        if variant not in (PLAIN, SWAPPED, REPEATED):
+            lost = (asked & paired.scored & np.isnan(paired.variant(variant))).sum()
+            if lost > max(1, gate.max_unscored * asked.sum()):
+                yield f"{lost} of {asked.sum()} items lost their verdict when they were {variant}."
+    if SWAPPED in paired.said:
+        yield from _other_order(paired, gate)
+
+
+def _other_order(paired: Paired, gate: GateSpec) -> Iterator[str]:
+    human, *in_each_order = both_orders(paired)
+    scored = int(paired.scored.sum())
+    lost = scored - len(human)
+    if lost and lost / scored > gate.max_unscored:
+        yield (
+            f"{lost} of the {scored} scored pairs have no verdict in the other order, "
+            "so consistency and position bias leave them out."
+        )
+    # A file that lists the better output first flatters a judge that likes the first slot.
+    own, other = (
+        value_of(paired.scale.kappa(human, verdicts), np.ones(len(human)))
+        for verdicts in in_each_order
+    )
+    if own is not None and other is not None and other < gate.threshold <= own:
+        kappa = figure(other, gate.threshold)
+        yield f"With the two outputs in the other order, kappa is only {kappa}."

@@ -1,8 +1,10 @@
 """How well the annotators agree with each other, and whether the judge could replace one."""
 
+from itertools import chain
+
 import numpy as np
 
-from judgecal.analysis.evidence import Evidence
+from judgecal.analysis.paired import Paired
 from judgecal.results.validation import AnnotatorPair, Annotators
 from judgecal.stats.alt_test import FEWEST_ITEMS, AltTest, alt_test
 from judgecal.stats.arrays import Floats
@@ -12,22 +14,19 @@ MOST_PAIRS = 45
 """Every pair of ten annotators. Of a crowd, the pairs that share the most items are listed."""
 
 
-def measure_annotators(evidence: Evidence, seed: int) -> Annotators | None:
-    labels = evidence.labels
-    if len(labels.annotators) < 2:
+def measure_annotators(paired: Paired, seed: int) -> Annotators | None:
+    if len(paired.annotators) < 2:
         return None
-    rows = [item.votes for item in (*labels.items, *labels.tied)]
-    votes = np.full((len(rows), len(labels.annotators)), np.nan)
-    given = np.arange(votes.shape[1]) < np.array([len(row) for row in rows])[:, None]
-    votes[given] = evidence.ruler.encode(vote for row in rows for vote in row)
-    pairs = _pairs(evidence, votes, seed)
+    votes = paired.scale.encode(chain.from_iterable(paired.votes)).reshape(
+        -1, len(paired.annotators)
+    )
+    pairs = _pairs(paired, votes, seed)
     # Without the tied items, each of two annotators would always agree with the other.
-    on_tied = evidence.ruler.encode(judgment.verdict for judgment in evidence.on_tied)
-    verdicts = np.concatenate([evidence.verdicts, on_tied])
+    verdicts = np.concatenate([paired.verdicts, paired.scale.encode(paired.said_on_ties)])
     scored = ~np.isnan(verdicts)
-    test = alt_test(votes[scored], verdicts[scored], scores=labels.scale.kind == "score")
+    test = alt_test(votes[scored], verdicts[scored], scores=bool(paired.scale.bounds))
     return Annotators(
-        names=labels.annotators,
+        names=paired.annotators,
         pairs=pairs,
         kappa=_ceiling(pairs),
         winning_rate=test.won / test.tested if test else None,
@@ -36,15 +35,15 @@ def measure_annotators(evidence: Evidence, seed: int) -> Annotators | None:
     )
 
 
-def _pairs(evidence: Evidence, votes: Floats, seed: int) -> tuple[AnnotatorPair, ...]:
-    ruler, names, given = evidence.ruler, evidence.labels.annotators, ~np.isnan(votes)
+def _pairs(paired: Paired, votes: Floats, seed: int) -> tuple[AnnotatorPair, ...]:
+    scale, names, given = paired.scale, paired.annotators, ~np.isnan(votes)
     shared = np.triu(given.T.astype(np.float32) @ given.astype(np.float32), 1)
     busiest = np.argsort(-shared, axis=None, kind="stable")[:MOST_PAIRS]
     pairs = []
     for first, second in sorted(divmod(int(at), len(names)) for at in busiest if shared.flat[at]):
         both = given[:, first] & given[:, second]
-        table = ruler.tabulate(votes[both, first], votes[both, second])
-        kappa = estimate(table, {"kappa": ruler.kappa(*table.columns)}, seed)["kappa"]
+        table = scale.tabulate(votes[both, first], votes[both, second])
+        kappa = estimate(table, {"kappa": scale.kappa(*table.columns)}, seed)["kappa"]
         pairs.append(
             AnnotatorPair(first=names[first], second=names[second], items=both.sum(), kappa=kappa)
         )

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from judgecal.analysis.evidence import Evidence
-from judgecal.analysis.metrics import gated_statistics
-from judgecal.analysis.ruler import HALF_A_POINT
+from judgecal.analysis.paired import Paired
+from judgecal.core.judgments import PLAIN
 from judgecal.results.validation import ChangedItem, Comparison, Metrics, Outcome, Validation
+from judgecal.scales.base import HALF_A_POINT
 from judgecal.stats.agreement import change
 from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Mask
 from judgecal.stats.estimate import Estimate
@@ -13,22 +13,22 @@ from judgecal.stats.intervals import estimate
 
 
 def compare(
-    baseline: Evidence, candidate: Evidence, baseline_validation: Validation, seed: int
+    baseline: Paired, candidate: Paired, baseline_validation: Validation, seed: int
 ) -> Comparison:
     """On the items that both judges scored and neither prompt shows."""
-    paired = baseline.scored & candidate.scored
-    deltas = _deltas(baseline, paired, candidate.verdicts[paired], seed)
+    both = baseline.scored & candidate.scored
+    deltas = _deltas(baseline, both, candidate.verdicts[both], seed)
     changes = _changes(baseline, candidate)
     worst_case = deltas["kappa"]
-    answered = baseline.scored & ~candidate.shown
-    if (answered & ~paired).any():
-        filled = candidate.ruler.worst_verdicts(
-            candidate.human[answered], candidate.verdicts[answered], ~paired[answered]
+    answered = baseline.scored & ~candidate.in_prompt
+    if (answered & ~both).any():
+        filled = candidate.scale.worst_verdicts(
+            candidate.human[answered], candidate.verdicts[answered], ~both[answered]
         )
         worst_case = _deltas(baseline, answered, filled, seed)["kappa"]
     return Comparison(
         outcome=outcome_of(deltas["kappa"]),
-        paired=int(paired.sum()),
+        paired=int(both.sum()),
         kappa_delta=deltas["kappa"],
         tpr_delta=deltas.get("tpr"),
         tnr_delta=deltas.get("tnr"),
@@ -40,12 +40,12 @@ def compare(
     )
 
 
-def _deltas(baseline: Evidence, rows: Mask, verdicts: Floats, seed: int) -> Metrics:
+def _deltas(baseline: Paired, rows: Mask, verdicts: Floats, seed: int) -> Metrics:
     """Draws from the joint table of label, baseline and candidate, which keeps the pairing."""
-    kind, ruler = baseline.labels.scale.kind, baseline.ruler
-    table = ruler.tabulate(baseline.human[rows], baseline.verdicts[rows], verdicts)
+    scale = baseline.scale
+    table = scale.tabulate(baseline.human[rows], baseline.verdicts[rows], verdicts)
     human, *judges = table.columns
-    before, after = (gated_statistics(kind, ruler, human, judge) for judge in judges)
+    before, after = (scale.gated_statistics(human, judge) for judge in judges)
     return estimate(table, {name: change(before[name], after[name]) for name in before}, seed)
 
 
@@ -55,28 +55,23 @@ def outcome_of(delta: Estimate | None) -> Outcome:
     return "BETTER" if delta and delta.low > 0 else "NO_CLEAR_CHANGE"
 
 
-def _changes(baseline: Evidence, candidate: Evidence) -> tuple[ChangedItem, ...]:
+def _changes(baseline: Paired, candidate: Paired) -> tuple[ChangedItem, ...]:
     """The verdicts that came over half a point nearer to the label or left it, widest first."""
     before, after = (
-        each.ruler.distance(each.human, each.verdicts) for each in (baseline, candidate)
+        each.scale.distance(each.human, each.verdicts) for each in (baseline, candidate)
     )
     gain = np.round(before - after, FLOAT_DIGITS)
     moved = np.flatnonzero(np.abs(gain) > HALF_A_POINT)
     changes = []
     for at in moved[np.argsort(-np.abs(gain[moved]), kind="stable")].tolist():
-        item, old, new = baseline.labels.items[at], baseline.judgments[at], candidate.judgments[at]
         changes.append(
             ChangedItem(
-                id=item.id,
-                place=item.place,
+                **candidate.excerpt(at)._asdict(),
                 change="fixed" if gain[at] > 0 else "broken",
-                input=item.input,
-                outputs=item.outputs,
-                label=item.label,
-                baseline_verdict=old.verdict,
-                baseline_reasoning=old.reasoning,
-                verdict=new.verdict,
-                reasoning=new.reasoning,
+                label=baseline.labels[at],
+                baseline_verdict=baseline.said[PLAIN][at],
+                baseline_reasoning=baseline.excerpt(at).reasoning,
+                verdict=candidate.said[PLAIN][at],
             )
         )
     return tuple(changes)

@@ -3,40 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from judgecal.analysis.advice import is_inverted
+from judgecal.analysis.bias.base import Remedy
+from judgecal.analysis.bias.tests import BIAS_TESTS
 from judgecal.core.prompt import Prompt
 from judgecal.results.validation import Correction, Validation
 
 PATTERN_MIN_ITEMS = 3
 PATTERN_MIN_SHARE = 0.2
 
-
-@dataclass(frozen=True)
-class Remedy:
-    instruction: str
-    topic: str = ""
-    """Finds the sentence of the prompt that the instruction belongs after."""
-
-
-_LENGTH = r"length|concise|brief|detail|thorough|complete"
 _STRICT, _LENIENT = r"\bfail|wrong|incorrect|lowest", r"\bpass|\bcorrect|accept|highest"
-
-FOR_BIAS = {
-    "position": Remedy(
-        "The two outputs are in random order. Assess each on its own before you compare them.",
-        r"better|compar|prefer|choose",
-    ),
-    "verbosity": Remedy(
-        "Length is neither a merit nor a fault: judge only what the output gets right and wrong.",
-        _LENGTH,
-    ),
-    "length": Remedy(
-        "However long or short the input, list what it asks for and check the output against each."
-    ),
-}
-FOR_BIAS["padding"] = FOR_BIAS["verbosity"]
 
 FOR_DISAGREEMENT = {
     "too_strict": (
@@ -82,9 +59,9 @@ def suggest_corrections(validation: Validation, prompt: Prompt | None) -> tuple[
 
 
 def _needs(validation: Validation) -> Iterator[tuple[str, Remedy]]:
-    for bias in validation.bias:
+    for test, bias in zip(BIAS_TESTS, validation.bias, strict=True):
         if bias.is_found:
-            yield f"{bias.name.capitalize()} bias is {bias.severity}.", FOR_BIAS[bias.name]
+            yield f"{bias.name.capitalize()} bias is {bias.severity}.", test.remedy
 
     total = len(validation.disagreements)
     enough = max(PATTERN_MIN_ITEMS, PATTERN_MIN_SHARE * total)

@@ -1,96 +1,111 @@
-"""Turns the evidence into a validation. The verdict on it is the gate's."""
+"""Measures one judge against the labels. The verdict on it is the gate's."""
 
 from collections import Counter
 from itertools import compress
 
 import numpy as np
 
-from judgecal.analysis.advice import (
-    advise_on_inversion,
-    advise_on_rare_classes,
-    advise_on_threshold,
-    advise_on_unscored,
-    labels_to_settle,
-)
+from judgecal.analysis import metrics
+from judgecal.analysis.advice import advise, find_warnings, labels_to_settle
 from judgecal.analysis.annotators import measure_annotators
-from judgecal.analysis.bias import measure_bias
-from judgecal.analysis.disagreements import list_disagreements
-from judgecal.analysis.evidence import Evidence
-from judgecal.analysis.experiments import self_consistency
-from judgecal.analysis.metrics import (
-    confusion_of,
-    count_matrix,
-    count_orders,
-    measure_metrics,
-    resample_metrics,
-    worst_case,
+from judgecal.analysis.bias.tests import measure_bias
+from judgecal.analysis.corrections import suggest_corrections
+from judgecal.analysis.paired import Paired
+from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED
+from judgecal.core.specs import AnalysisSpec, GateSpec
+from judgecal.results.validation import (
+    Confusion,
+    DatasetSummary,
+    Disagreement,
+    DisagreementType,
+    Latency,
+    Validation,
 )
-from judgecal.analysis.warnings import find_warnings
-from judgecal.config.settings import Settings
-from judgecal.results.validation import Confusion, Dataset, Latency, Validation
+from judgecal.scales.base import HALF_A_POINT
+
+_LISTED_LAST = {"ambiguous": 1, "judge_error": 2}
 
 
-def measure(evidence: Evidence, settings: Settings) -> Validation:
-    labels, seed = evidence.labels, settings.seed
-    kind, scored = labels.scale.kind, int(evidence.scored.sum())
-    unscored = list(compress(evidence.judgments, ~evidence.scored & ~evidence.shown))
-    reasons = dict(Counter(each.problem for each in unscored if each.problem).most_common())
-    matrix, orders = count_matrix(evidence), count_orders(evidence)
-    confusion = confusion_of(matrix) if kind == "binary" else None
-    metrics = measure_metrics(evidence, seed)
-    resamples = 0 if settings.quick else settings.bootstrap
-    more_labels = labels_to_settle(metrics["kappa"], settings.threshold, scored)
-    return Validation(
-        verdict_pattern=settings.verdict_pattern,
-        kind=kind,
-        items=len(labels.items),
+def measure(paired: Paired, spec: AnalysisSpec, gate: GateSpec) -> Validation:
+    judge, scored = paired.judge.spec, int(paired.scored.sum())
+    unscored = ~paired.scored & ~paired.in_prompt
+    problems = dict(Counter(filter(None, compress(paired.problems, unscored))).most_common())
+    matrix = metrics.count_matrix(paired)
+    confusion = metrics.confusion_of(matrix) if paired.scale.has_rates else None
+    estimates = metrics.measure_metrics(paired, spec.seed)
+    resamples = 0 if spec.quick else spec.bootstrap
+    more_labels = labels_to_settle(estimates["kappa"], gate.threshold, scored)
+    validation = Validation(
+        judge=judge.name,
+        model=str(judge.model) if judge.model else None,
+        verdict_pattern=judge.pattern,
+        verdict_words=dict(paired.judge.words),
+        kind=paired.scale.kind,
+        items=len(paired.labels),
         scored=scored,
-        unscored=len(unscored),
-        unscored_reasons=reasons,
-        in_prompt=tuple(item.id for item in compress(labels.items, evidence.shown)),
-        dataset=_dataset(evidence, confusion, scored),
+        unscored=int(unscored.sum()),
+        unscored_reasons=problems,
+        in_prompt=paired.ids(paired.in_prompt),
+        dataset=_with_pass_rates(paired.dataset, confusion, scored),
         confusion=confusion,
         matrix=matrix,
-        orders=orders,
-        metrics=metrics,
-        worst_case=worst_case(evidence),
-        bootstrap=resample_metrics(evidence, resamples, seed) if resamples else None,
-        self_consistency=self_consistency(evidence),
-        bias=measure_bias(evidence, settings),
-        disagreements=list_disagreements(evidence),
-        annotators=measure_annotators(evidence, seed),
-        latency=_latency(evidence),
+        orders=metrics.count_orders(paired) if SWAPPED in paired.said else None,
+        metrics=estimates,
+        worst_case=metrics.worst_case(paired),
+        bootstrap=metrics.resample_metrics(paired, resamples, spec.seed) if resamples else None,
+        self_consistency=metrics.self_consistency(paired),
+        bias=measure_bias(paired, spec),
+        disagreements=_disagreements(paired),
+        annotators=measure_annotators(paired, spec.seed),
+        latency=_latency(paired),
         more_labels=more_labels,
-        advice=(
-            *advise_on_threshold(metrics["kappa"], settings.threshold, more_labels),
-            *advise_on_inversion(metrics["kappa"], kind),
-            *advise_on_unscored(reasons, labels.scale),
-            *advise_on_rare_classes(labels, settings.min_per_class),
-        ),
-        warnings=(*labels.warnings, *find_warnings(evidence, matrix, orders, settings)),
+        advice=tuple(advise(paired, estimates["kappa"], more_labels, problems, gate)),
+        warnings=tuple(find_warnings(paired, matrix, gate)),
     )
+    corrections = suggest_corrections(validation, judge.prompt)
+    return validation.model_copy(update={"corrections": corrections})
 
 
-def _dataset(evidence: Evidence, confusion: Confusion | None, scored: int) -> Dataset:
-    """Both pass rates are over the scored items, so that they can be compared."""
-    labels = evidence.labels
-    return Dataset(
-        source=labels.source,
-        columns=labels.columns.by_role(),
-        scale=labels.scale.bounds,
-        label_words=dict(labels.scale.words),
-        sampled_from=labels.sampled_from,
-        unlabelled=labels.unlabelled,
-        no_consensus=len(labels.tied),
-        human_pass_rate=(confusion.tp + confusion.fn) / scored if confusion and scored else None,
-        judge_pass_rate=(confusion.tp + confusion.fp) / scored if confusion and scored else None,
-        notes=labels.notes,
-    )
+def _with_pass_rates(data: DatasetSummary, cells: Confusion | None, scored: int) -> DatasetSummary:
+    """Both are over the scored items, so that they can be compared."""
+    if not (cells and scored):
+        return data
+    human, judge = (cells.tp + cells.fn) / scored, (cells.tp + cells.fp) / scored
+    return data.model_copy(update={"human_pass_rate": human, "judge_pass_rate": judge})
 
 
-def _latency(evidence: Evidence) -> Latency | None:
-    seconds = [each.latency for each in evidence.judgments if each.latency is not None]
+def _latency(paired: Paired) -> Latency | None:
+    seconds = [each for each in paired.latencies if each is not None]
     if not seconds:
         return None
     median, p95 = np.quantile(seconds, [0.5, 0.95])
     return Latency(median=median, p95=p95)
+
+
+def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
+    """Clear misses first, the widest leading; then the ambiguous; then those with no verdict."""
+    distance = paired.scale.distance(paired.human, paired.verdicts)
+    wavered = paired.flips(REPEATED)
+    listed = np.flatnonzero(~paired.in_prompt & ~(distance <= HALF_A_POINT))
+    found = (
+        Disagreement(
+            **paired.excerpt(at)._asdict(),
+            type=_type(paired, at, wavered[at]),
+            label=paired.labels[at],
+            verdict=paired.said[PLAIN][at],
+            problem=paired.problems[at],
+        )
+        for at in listed[np.argsort(-distance[listed], kind="stable")].tolist()
+    )
+    return tuple(sorted(found, key=lambda each: _LISTED_LAST.get(each.type, 0)))
+
+
+def _type(paired: Paired, at: int, wavered: bool) -> DisagreementType:
+    scale, verdict = paired.scale, paired.said[PLAIN][at]
+    if verdict is None:
+        return "judge_error"
+    if wavered or scale.is_disputed([v for v in paired.votes[at] if v is not None], verdict):
+        return "ambiguous"
+    if not scale.is_graded:
+        return "different"
+    return "too_lenient" if scale.error(paired.labels[at], verdict) > 0 else "too_strict"

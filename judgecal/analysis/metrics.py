@@ -1,97 +1,66 @@
-"""The metrics of each kind of judge."""
+"""The metrics, and the counts behind them."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from judgecal.analysis.evidence import Evidence
-from judgecal.analysis.ruler import Ruler
+from judgecal.analysis.paired import Paired
+from judgecal.core.judgments import REPEATED, SWAPPED
 from judgecal.results.validation import Bootstrap, Confusion, Matrix, Metrics, Orders
-from judgecal.scales.scale import FAIL, PASS, A, B, Kind
-from judgecal.stats.agreement import KsDistance, Share, accuracy, f1, mean
+from judgecal.scales.words import A, B
+from judgecal.stats.agreement import accuracy, mean
 from judgecal.stats.arrays import Floats, Mask, Statistic, value_of
-from judgecal.stats.correlation import linear_correlation, rank_correlation
+from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import Contingency, bootstrap, estimate, tabulate, wilson
 
 
-def gated_statistics(
-    kind: Kind, ruler: Ruler, human: Floats, judge: Floats
-) -> dict[str, Statistic]:
-    """What a gate can ask for: kappa, and of a pass/fail judge also TPR and TNR."""
-    statistics = {"kappa": ruler.kappa(human, judge)}
-    if kind == "binary":
-        passes, fails = ruler.encode([PASS, FAIL])
-        statistics["tpr"] = Share(judge == passes, among=human == passes)
-        statistics["tnr"] = Share(judge == fails, among=human == fails)
-    return statistics
-
-
-def measure_metrics(evidence: Evidence, seed: int) -> Metrics:
+def measure_metrics(paired: Paired, seed: int) -> Metrics:
     metrics: Metrics = {}
-    for table, statistics in _panels(evidence):
+    for table, statistics in _tables(paired):
         metrics |= estimate(table, statistics, seed)
-    if evidence.labels.scale.kind == "pairwise" and evidence.swapped is None:
+    if paired.scale.outputs == 2 and SWAPPED not in paired.said:
         metrics |= {"accuracy_both_orders": None, "consistency": None}
     return metrics
 
 
-def resample_metrics(evidence: Evidence, resamples: int, seed: int) -> Bootstrap:
+def resample_metrics(paired: Paired, resamples: int, seed: int) -> Bootstrap:
     metrics: Metrics = {}
     undefined: dict[str, int] = {}
-    for table, statistics in _panels(evidence):
+    for table, statistics in _tables(paired):
         intervals, gaps = bootstrap(table, statistics, resamples, seed)
         metrics |= intervals
         undefined |= gaps
     return Bootstrap(resamples=resamples, undefined=undefined["kappa"], metrics=metrics)
 
 
-def _panels(evidence: Evidence) -> list[tuple[Contingency, Mapping[str, Statistic]]]:
+def _tables(paired: Paired) -> list[tuple[Contingency, Mapping[str, Statistic]]]:
     """Each table that the metrics come from, with its statistics."""
-    ruler, scored = evidence.ruler, evidence.scored
-    table = ruler.tabulate(evidence.human[scored], evidence.verdicts[scored])
-    panels: list[tuple[Contingency, Mapping[str, Statistic]]]
-    panels = [(table, _statistics(evidence.labels.scale.kind, ruler, *table.columns))]
-    if evidence.swapped is not None:
-        human, first, second = both_orders(evidence)
+    scale, scored = paired.scale, paired.scored
+    table = scale.tabulate(paired.human[scored], paired.verdicts[scored])
+    tables: list[tuple[Contingency, Mapping[str, Statistic]]]
+    tables = [(table, scale.statistics(*table.columns))]
+    if SWAPPED in paired.said:
+        human, first, second = both_orders(paired)
         right = tabulate(1.0 * (first == human), 1.0 * (second == human), points=(0, 1), prior=1)
-        picks = ruler.tabulate(first, second)
-        panels.append((right, {"accuracy_both_orders": mean(np.mean(right.columns, axis=0))}))
-        panels.append((picks, {"consistency": accuracy(*picks.columns)}))
-    return panels
+        picks = scale.tabulate(first, second)
+        tables.append((right, {"accuracy_both_orders": mean(np.mean(right.columns, axis=0))}))
+        tables.append((picks, {"consistency": accuracy(*picks.columns)}))
+    return tables
 
 
-def _statistics(kind: Kind, ruler: Ruler, human: Floats, judge: Floats) -> dict[str, Statistic]:
-    gated = gated_statistics(kind, ruler, human, judge)
-    if kind == "score":
-        return gated | {
-            "spearman": rank_correlation(human, judge),
-            "pearson": linear_correlation(human, judge),
-            "mae": mean(np.abs(judge - human)),
-            "mean_offset": mean(judge - human),
-            "ks_distance": KsDistance(human, judge),
-        }
-    statistics: dict[str, Statistic] = {"kappa": gated["kappa"], "accuracy": accuracy(human, judge)}
-    if kind == "binary":
-        (passes,) = ruler.encode([PASS])
-        statistics["precision"] = Share(human == passes, among=judge == passes)
-        statistics["recall"] = gated["tpr"]
-        statistics["f1"] = f1(human == passes, judge == passes)
-    return statistics | gated
-
-
-def worst_case(evidence: Evidence) -> dict[str, float | None]:
-    ruler, human, judge = evidence.ruler, evidence.human, evidence.verdicts
-    if not evidence.scored.all():
-        judge = ruler.worst_verdicts(human, judge, ~evidence.scored)
-    statistics = gated_statistics(evidence.labels.scale.kind, ruler, human, judge)
+def worst_case(paired: Paired) -> dict[str, float | None]:
+    scale, human, judge = paired.scale, paired.human, paired.verdicts
+    if not paired.scored.all():
+        judge = scale.worst_verdicts(human, judge, ~paired.scored)
+    statistics = scale.gated_statistics(human, judge)
     return {name: value_of(each, np.ones(len(human))) for name, each in statistics.items()}
 
 
-def count_matrix(evidence: Evidence) -> Matrix:
+def count_matrix(paired: Paired) -> Matrix:
     """Scores go to their nearest point, and only the points that occur are listed."""
-    ruler, names = evidence.ruler, evidence.labels.scale.classes
-    both = ruler.nearest_point(np.stack([evidence.human, evidence.verdicts])[:, evidence.scored])
-    points = ruler.encode(names) if names else np.unique(both)
+    scale, names = paired.scale, paired.scale.classes
+    both = scale.nearest_point(np.stack([paired.human, paired.verdicts])[:, paired.scored])
+    points = scale.encode(names) if names else np.unique(both)
     counts = np.zeros((len(points), len(points)), dtype=int)
     np.add.at(counts, tuple(np.searchsorted(points, both)), 1)
     return Matrix(
@@ -106,20 +75,18 @@ def confusion_of(matrix: Matrix) -> Confusion:
     return Confusion(tp=tp, fp=fp, fn=fn, tn=tn)
 
 
-def count_orders(evidence: Evidence) -> Orders | None:
-    if evidence.swapped is None:
-        return None
-    a, b = evidence.ruler.encode([A, B])
-    _, first, second = both_orders(evidence)
-    right = np.stack([evidence.verdicts, evidence.swapped_verdicts]) == evidence.human
+def count_orders(paired: Paired) -> Orders:
+    a, b = paired.scale.encode([A, B])
+    _, first, second = both_orders(paired)
+    right = np.stack([paired.verdicts, _other_order(paired)]) == paired.human
 
     def count(mask: Mask) -> int:
         return int(mask.sum())
 
     return Orders(
-        asked=count(~evidence.shown),
+        asked=count(~paired.in_prompt),
         scored=len(first),
-        right=count(right & ~evidence.shown),
+        right=count(right & ~paired.in_prompt),
         same=count(first == second),
         first_twice=count((first == a) & (second == b)),
         second_twice=count((first == b) & (second == a)),
@@ -128,7 +95,20 @@ def count_orders(evidence: Evidence) -> Orders | None:
     )
 
 
-def both_orders(evidence: Evidence) -> tuple[Floats, Floats, Floats]:
+def both_orders(paired: Paired) -> tuple[Floats, Floats, Floats]:
     """The label and the two verdicts of each pair that was scored in both orders."""
-    both = evidence.scored & ~np.isnan(evidence.swapped_verdicts)
-    return evidence.human[both], evidence.verdicts[both], evidence.swapped_verdicts[both]
+    other = _other_order(paired)
+    both = paired.scored & ~np.isnan(other)
+    return paired.human[both], paired.verdicts[both], other[both]
+
+
+def _other_order(paired: Paired) -> Floats:
+    """In the file's terms, so that a consistent judge has the same verdict in both orders."""
+    (a, b), given = paired.scale.encode([A, B]), paired.variant(SWAPPED)
+    return np.where(given == a, b, np.where(given == b, a, given))
+
+
+def self_consistency(paired: Paired) -> Estimate | None:
+    """The share of verdicts that stay the same on asking again."""
+    asked = int((paired.scored & ~np.isnan(paired.variant(REPEATED))).sum())
+    return wilson(asked - int(paired.flips(REPEATED).sum()), asked)

@@ -6,7 +6,7 @@ from judgecal.core.judgments import Judgment
 from judgecal.core.numbers import percent
 from judgecal.errors import InputError
 from judgecal.results.validation import PassRate, Validation
-from judgecal.scales.scale import PASS
+from judgecal.scales.words import PASS
 from judgecal.stats.intervals import wilson
 from judgecal.stats.prevalence import Count, beats_chance, corrected_rate
 

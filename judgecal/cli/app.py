@@ -33,13 +33,14 @@ OutputOption = Annotated[Path | None, typer.Option(help="Write the report here, 
 ALL = named("Model", "Probe", "Validator", "Columns", "Gate", "Running")
 PROBE = [
     *named("Model", "Probe", "Running", without=["probe", "temperature"]),
+    "encoding",
     "fail_on_regime",
     "fail",
 ]
 VALIDATE = named("Model", "Validator", "Columns", "Gate", "Running", without=["fail_on_regime"])
 IMPROVE = [
     *("judge", "labels", "check_bias", "sample", "seed", "verdict_pattern"),
-    *("kind", "scale", "pass_label", "max_unscored"),
+    *("kind", "scale", "pass_label", "encoding", "max_unscored"),
     *named(
         "Model",
         "Columns",
@@ -95,7 +96,9 @@ def probe(settings: Settings, format: FormatOption = None, output: OutputOption 
 
 
 @app.command()
+@with_settings(["encoding"])
 def aggregate(
+    settings: Settings,
     runs_dir: Annotated[Path, typer.Option(help="The folder of run-NNN.json files.")],
     items: Annotated[Path | None, typer.Option(help="The items that they scored.")] = None,
     out: Annotated[Path | None, typer.Option(help="Where to write; --runs-dir unless set.")] = None,
@@ -103,7 +106,7 @@ def aggregate(
     """Name the regime from a probe's saved runs. Calls no model."""
     from judgecal.cli import commands
 
-    commands.aggregate(runs_dir, items, out or runs_dir)
+    commands.aggregate(runs_dir, items, out or runs_dir, settings.encoding)
 
 
 @app.command()
@@ -117,7 +120,14 @@ def improve(settings: Settings, format: FormatOption = None, output: OutputOptio
 
 @app.command()
 @with_settings(
-    ["verdict_column", "verdict_pattern", "input_column", "output_column", "max_unscored"],
+    [
+        "verdict_column",
+        "verdict_pattern",
+        "input_column",
+        "output_column",
+        "encoding",
+        "max_unscored",
+    ],
     verdict_column="verdict",
 )
 def estimate(

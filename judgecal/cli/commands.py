@@ -7,14 +7,17 @@ import typer
 
 from judgecal.cli.demo import DEMO_NOTE
 from judgecal.cli.output import Output
+from judgecal.config.resolve import resolve, resolve_data, resolve_folder, resolve_model
 from judgecal.config.settings import Settings
 from judgecal.core.concurrency import run_until_stopped
+from judgecal.core.specs import FolderSpec, InputFile, Project
 from judgecal.errors import InputError
-from judgecal.improve.report import render_improvement
+from judgecal.improve.result import render_improvement
 from judgecal.improve.search import improve_prompt
-from judgecal.probing.files import load_runs, write_aggregate
+from judgecal.probing.files import load_runs
 from judgecal.probing.items import load_items
 from judgecal.probing.measure import measure_probe
+from judgecal.report.headline import heading
 from judgecal.report.markdown import (
     render_forecast,
     render_markdown,
@@ -24,62 +27,82 @@ from judgecal.report.markdown import (
 from judgecal.report.progress import progress_display
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
-from judgecal.run.check import NoRegimeError, Run, run_check
+from judgecal.run.check import NoRegimeError, Run, run_project
+from judgecal.run.contents import planned_files, probe_contents, run_contents
 from judgecal.run.estimate import estimate_pass_rate
-from judgecal.run.folder import (
-    prepare_folder,
-    prepare_run_folder,
-    write_probe_folder,
-    write_probe_report,
-    write_run_folder,
-)
+from judgecal.run.folder import PROBE_FILES, PROBE_RESULTS, RUN_FOLDER, RUN_RESULTS, Folder
 
 
 def check(settings: Settings, output: Output, keeps_folder: bool = True) -> None:
-    if keeps_folder and not settings.dry_run:
-        prepare_run_folder(settings.out)
-    run = _run(settings, output)
-    if keeps_folder:
-        write_run_folder(run, settings.out)
-    _show_report(run.report, output)
-    if keeps_folder:
-        print(f"The full report: {settings.out / 'report.html'}", file=sys.stderr)
-    _exit_by_the_gate(run)
+    out = resolve_folder(settings)
+    folder = Folder(out) if keeps_folder and not settings.dry_run else None
+    if folder:
+        folder.clear(RUN_RESULTS)
+    output.prepare(out.inputs.values())
+    project = resolve(settings)
+    if folder:
+        folder.reserve(planned_files(*project.checks))
+    run = _run(project, output)
+    try:
+        if folder:
+            folder.write(run_contents(run, out), replacing=RUN_FOLDER)
+    finally:
+        _show_report(run.report, output)
+    if folder:
+        print(f"The full report: {folder.path / 'report.html'}", file=sys.stderr)
+    _exit_by_the_gate(run.report, settings)
 
 
 def probe(settings: Settings, output: Output) -> None:
+    out = resolve_folder(settings)
+    folder = Folder(out)
     if not settings.dry_run:
-        prepare_folder(settings.out)
+        folder.clear(PROBE_RESULTS)
+        folder.reserve(PROBE_FILES)
+    output.prepare(out.inputs.values())
     try:
-        run = _run(settings, output)
+        run = _run(resolve(settings), output)
     except NoRegimeError as error:
-        write_probe_folder(settings.out, error.runs, None)
+        folder.write(probe_contents(error.runs, None), replacing=PROBE_FILES)
         raise
-    write_probe_folder(settings.out, run.probe_runs, run.report)
-    _show_report(run.report, output)
-    _exit_by_the_gate(run)
+    try:
+        contents = probe_contents(run.probe_runs, run.report.probe, heading(run.report))
+        folder.write(contents, replacing=PROBE_FILES)
+    finally:
+        _show_report(run.report, output)
+    _exit_by_the_gate(run.report, settings)
 
 
-def aggregate(runs_dir: Path, items_file: Path | None, out: Path) -> None:
-    items = load_items(items_file)
+def aggregate(runs_dir: Path, items_file: Path | None, out: Path, encoding: str | None) -> None:
+    items = load_items(InputFile(items_file, encoding) if items_file else None)
     runs = load_runs(runs_dir, items)
+    folder = Folder(FolderSpec(out, {"items": items_file} if items_file else {}))
+    folder.clear(PROBE_RESULTS)
+    folder.reserve(PROBE_RESULTS)
     probe = measure_probe(items, runs)
-    prepare_folder(out)
-    write_aggregate(out, probe)
-    write_probe_report(out, probe)
     Output().show(probe, render_probe)
+    folder.write(probe_contents([], probe), replacing=())
 
 
 def estimate(settings: Settings, report: Path, verdicts: Path, output: Output) -> None:
-    _prepare(output, settings, report, verdicts)
-    rate = run_until_stopped(estimate_pass_rate(report, verdicts, settings))
-    output.show(rate, render_pass_rate)
+    report = report / "report.json" if report.is_dir() else report
+    output.prepare([report, verdicts])
+    data = resolve_data(InputFile(verdicts, settings.encoding), settings)
+    work = estimate_pass_rate(report, data, settings.verdict_pattern, settings.max_unscored)
+    output.show(run_until_stopped(work), render_pass_rate)
 
 
 def improve(settings: Settings, output: Output) -> None:
-    _prepare(output, settings)
+    if not settings.judge or not settings.labels:
+        raise InputError("`improve` needs both `judge` and `labels`.")
+    output.prepare(settings.input_files.values())
+    project = resolve(settings)
+    # Without the front matter's call settings: its token cap fits a verdict, not an edit.
+    judge = project.checks[0].candidate
+    editor = resolve_model(str(judge.model) if judge else None, settings)
     with progress_display() as on_progress:
-        improvement = run_until_stopped(improve_prompt(settings, on_progress))
+        work = improve_prompt(project, settings.judge, editor, on_progress)
+        improvement = run_until_stopped(work)
     output.show(improvement, render_improvement)
 
 
@@ -88,27 +111,13 @@ def demo(settings: Settings) -> None:
     print(f"\n{DEMO_NOTE}", file=sys.stderr)
 
 
-def _run(settings: Settings, output: Output) -> Run:
-    _prepare(output, settings)
+def _run(project: Project, output: Output) -> Run:
     with progress_display() as on_progress:
-        run = run_until_stopped(run_check(settings, on_progress=on_progress))
-    if isinstance(run, Forecast):
-        output.show(run, render_forecast)
+        runs = run_until_stopped(run_project(project, on_progress))
+    if isinstance(runs, Forecast):
+        output.show(runs, render_forecast)
         raise typer.Exit
-    return run
-
-
-def _prepare(output: Output, settings: Settings, *inputs: Path) -> None:
-    """Refuses, before any call, a file that cannot or must not be written."""
-    if not output.path:
-        return
-    read = [*inputs, *(value for _, value in settings if isinstance(value, Path))]
-    if output.path.is_dir() or output.path.resolve() in [path.resolve() for path in read]:
-        raise InputError(f"{output.path} is a folder or an input. Give --output a new file.")
-    if output.path.suffix.lower() == ".html":
-        raise InputError("--output takes Markdown or JSON. For report.html, set --out to a folder.")
-    if not output.path.exists():
-        prepare_folder(output.path.parent)
+    return runs[0]
 
 
 def _show_report(report: Report, output: Output) -> None:
@@ -122,6 +131,6 @@ def _show_report(report: Report, output: Output) -> None:
         output.show(report, render_markdown)
 
 
-def _exit_by_the_gate(run: Run) -> None:
-    if run.settings.fail and not run.report.gate.passed:
+def _exit_by_the_gate(report: Report, settings: Settings) -> None:
+    if settings.fail and not report.gate.passed:
         raise typer.Exit(1)

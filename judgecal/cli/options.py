@@ -8,7 +8,8 @@ from typing import Annotated, Any, cast
 import typer
 from pydantic.fields import FieldInfo
 
-from judgecal.config.settings import Settings, group_of, option_name
+from judgecal.config.settings import Settings, group_of
+from judgecal.core.names import option_name
 
 Command = Callable[..., None]
 

@@ -1,15 +1,24 @@
 """Where a command's report goes, and in which form."""
 
+import re
 import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
+from judgecal.errors import InputError, RunError
 from judgecal.results.base import Result
 
 R = TypeVar("R", bound=Result)
+
+_OUR_OPENING = re.compile(
+    rb"## ((Evaluator Validation|Calibration Probe) Report|Prompt Improvement|Pass Rate|Dry Run)\s"
+    rb'|\{\s+"(schema|judge|items|calls)": [^\n]+\s+"(gate|part_sizes|unscored|cached)": '
+)
+"""How each report starts, as Markdown and as JSON."""
 
 
 class Format(StrEnum):
@@ -32,9 +41,42 @@ class Output:
     def is_a_screen(self) -> bool:
         return not self.is_json and not self.path and sys.stdout.isatty()
 
+    def prepare(self, inputs: Iterable[Path]) -> None:
+        """Refuses a file that cannot or must not be written, and removes an earlier report."""
+        from judgecal.run.files import is_among
+
+        if not (path := self.path):
+            return
+        if path.is_dir() or is_among(path, inputs):
+            raise InputError(f"{path} is a folder or an input. Give --output a new file.")
+        if path.suffix.lower() == ".html":
+            raise InputError(
+                "--output takes Markdown or JSON. For report.html, set --out to a folder."
+            )
+        try:
+            if path.is_file() and (content := path.read_bytes()):
+                if not _OUR_OPENING.match(content):
+                    raise InputError(
+                        f"{path} would be overwritten, and is not a report of judgecal. "
+                        "Move it, or give --output another file."
+                    )
+                path.write_bytes(b"") if path.is_symlink() else path.unlink()
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. Choose another.") from error
+
     def show(self, result: R, to_markdown: Callable[[R], str]) -> None:
         text = result.model_dump_json(indent=2) + "\n" if self.is_json else to_markdown(result)
-        if self.path:
-            self.path.write_text(text, encoding="utf-8", newline="\n")
-        else:
-            print(text, end="", flush=True)
+        try:
+            if self.path:
+                self.path.write_text(text, encoding="utf-8", newline="\n")
+            else:
+                print(text, end="", flush=True)
+        except OSError as error:
+            if self.path:
+                print(text, end="", flush=True)
+            raise RunError(
+                f"Cannot write {self.path or 'the report'}: {error.strerror}."
+            ) from error

@@ -1,13 +1,73 @@
-"""Resolves settings and front matter into specs."""
+"""Resolves settings and front matter into specs, and refuses settings that conflict."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from judgecal.config.settings import Settings
-from judgecal.core.specs import ModelSpec
+from judgecal.core.limits import MAX_PROMPT_BYTES
+from judgecal.core.names import option_name
+from judgecal.core.prompt import Prompt
+from judgecal.core.specs import (
+    AnalysisSpec,
+    Check,
+    ColumnSpec,
+    DataSpec,
+    FolderSpec,
+    GateSpec,
+    InputFile,
+    JudgeFunction,
+    JudgeSpec,
+    ModelSpec,
+    ProbeSpec,
+    Project,
+    Rows,
+    RunSpec,
+    ScaleSpec,
+)
+from judgecal.data.text import read_text
+from judgecal.errors import InputError
 from judgecal.models.providers import split_spec
+from judgecal.prompts.parse import parse_prompt
 
 Spec = TypeVar("Spec")
+JudgeSource = Prompt | JudgeFunction
+
+
+def resolve(
+    settings: Settings,
+    *,
+    judge: JudgeSource | None = None,
+    judge_b: JudgeSource | None = None,
+    labels: Rows | None = None,
+) -> Project:
+    """A project of one check. The library's own sources stand in for files that are not named."""
+    source = input_file(settings.labels, settings) or labels
+    first, second = judge or settings.judge, judge_b or settings.judge_b
+    _refuse_conflicts(settings, source is not None, bool(first), bool(second))
+    first, second = (
+        load_prompt(InputFile(each, settings.encoding)) if isinstance(each, Path) else each
+        for each in (first, second)
+    )
+    own = _with_front_matter(settings, second or first)
+    check = Check(
+        pick(AnalysisSpec, settings),
+        pick(GateSpec, settings),
+        probe=_probe(settings, own, is_alone=source is None),
+    )
+    if source is not None:
+        data = resolve_data(source, settings)
+        earlier = input_file(settings.base_labels, settings)
+        check = replace(
+            check,
+            data=data,
+            candidate=resolve_judge(second or first, settings, settings.model_b),
+            baseline=resolve_judge(first, settings) if second or settings.model_b else None,
+            base_data=replace(data, source=earlier) if earlier else None,
+        )
+    elif settings.judge:
+        check = replace(check, notes=("The judge was not validated, since `labels` is unset.",))
+    return Project((check,), pick(RunSpec, settings))
 
 
 def pick(spec: type[Spec], settings: Settings) -> Spec:
@@ -16,17 +76,121 @@ def pick(spec: type[Spec], settings: Settings) -> Spec:
     return spec(**{field.name: getattr(settings, field.name) for field in fields(dataclass)})
 
 
-def resolve_model(model: str, given: Settings, own: Settings | None = None) -> ModelSpec:
-    """`own` is `given` with a judge's front matter, which never decides where a key goes."""
+def input_file(path: Path | None, settings: Settings) -> InputFile | None:
+    return InputFile(path, settings.encoding) if path else None
+
+
+def load_prompt(file: InputFile) -> Prompt:
+    text, code_page = read_text(file, MAX_PROMPT_BYTES)
+    notes = (code_page.note(str(file)),) if code_page else ()
+    return replace(parse_prompt(text, str(file)), notes=notes)
+
+
+def front_matter(prompt: Prompt) -> dict[str, Any]:
+    """Its checked values, by the names of their settings."""
+    try:
+        settings = Settings.parse(prompt.front_matter)
+    except InputError as error:
+        raise InputError(f"{prompt.name}, front matter: {error.message}") from error
+    return {name: getattr(settings, name) for name in settings.model_fields_set}
+
+
+def resolve_data(source: InputFile | Rows, settings: Settings) -> DataSpec:
+    scale = ScaleSpec(settings.kind, settings.scale, settings.pass_label)
+    return DataSpec(source, pick(ColumnSpec, settings), scale)
+
+
+def resolve_judge(
+    source: JudgeSource | None, settings: Settings, model: str | None = None
+) -> JudgeSpec:
+    """`model` takes the place of the one that the settings or the front matter name."""
+    own = _with_front_matter(settings, source)
+    scale = ScaleSpec(own.kind, own.scale, settings.pass_label)
+    if isinstance(source, Prompt):
+        scale = replace(scale, front_matter_pass=front_matter(source).get("pass_label"))
+        spec = resolve_model(model or own.model, settings, own, f" for {source.name}")
+        return JudgeSpec(source.name, source, spec, own.verdict_pattern, scale)
+    name = f"column {settings.verdict_column}"
+    if source:
+        name = f"{getattr(source, '__name__', type(source).__name__)}()"
+    return JudgeSpec(name, source, None, own.verdict_pattern, scale)
+
+
+def resolve_model(
+    model: str | None, settings: Settings, own: Settings | None = None, whose: str = ""
+) -> ModelSpec:
+    """`own` is `settings` with a judge's front matter, which never decides where a key goes."""
+    if not model:
+        raise InputError(
+            f"No model is named{whose}. Set `model` to provider:name, as in openai:gpt-6-luna."
+        )
     provider, name = split_spec(model)
-    named, own = given.model or given.model_b, own or given
+    named, own = settings.model or settings.model_b, own or settings
     return ModelSpec(
         provider,
         name,
         # `base-url` belongs to the provider that the settings name.
-        base_url=None if named and split_spec(named)[0] != provider else given.base_url,
+        base_url=None if named and split_spec(named)[0] != provider else settings.base_url,
         base_url_takes_key=bool(named) or provider == "openai",
         temperature=own.temperature or 0.0,
         max_tokens=own.max_tokens,
         reasoning_effort=own.reasoning_effort,
     )
+
+
+def resolve_folder(settings: Settings) -> FolderSpec:
+    # Not a subclass's fields, nor the address: either can hold a credential.
+    recorded = settings.model_dump(mode="json", include=set(Settings.model_fields) - {"base_url"})
+    return FolderSpec(
+        settings.out,
+        inputs={option_name(name): path for name, path in settings.input_files.items()},
+        replays=settings.cache if settings.offline else None,
+        settings={option_name(name): value for name, value in recorded.items()},
+    )
+
+
+def _with_front_matter(settings: Settings, source: JudgeSource | None) -> Settings:
+    return settings.with_defaults(front_matter(source) if isinstance(source, Prompt) else {})
+
+
+def _probe(settings: Settings, own: Settings, *, is_alone: bool) -> ProbeSpec | None:
+    model = settings.model_b or own.model
+    if settings.probe and (model or is_alone):
+        # The front matter's token cap fits the judge's replies, not the probe's.
+        call = replace(
+            resolve_model(model, settings, own),
+            temperature=settings.probe_temperature,
+            max_tokens=settings.max_tokens,
+        )
+        items, prompt = (input_file(p, settings) for p in (settings.items, settings.probe_prompt))
+        return ProbeSpec(call, items, prompt, settings.repeats)
+    if isinstance(settings.fail_on_regime, tuple):
+        raise InputError(
+            "`fail-on-regime` needs the probe, which is off or has no model. Run it, or unset this."
+        )
+    return None
+
+
+def _refuse_conflicts(settings: Settings, labels: bool, judge: bool, judge_b: bool) -> None:
+    recorded = bool(settings.verdict_column)
+    conflicts = {
+        "There is nothing to run. Set `labels` to validate a judge, or leave the probe on.": (
+            not labels and not settings.probe
+        ),
+        "`labels` needs a judge. Set `judge` to its prompt file, or `verdict-column` to the "
+        "column that holds its recorded verdicts.": labels and not judge and not recorded,
+        "`verdict-column` holds recorded verdicts, so no judge would be asked. Unset either it, "
+        "or `judge`, `judge-b` and `model-b`.": recorded and (judge or judge_b or settings.model_b),
+        "`swapped-column` needs `verdict-column`, for the file's own order.": (
+            settings.swapped_column and not recorded
+        ),
+        "Judges are measured against human labels. Set `labels` to their file.": (
+            not labels and (recorded or judge_b or settings.model_b or settings.base_labels)
+        ),
+        "`fail-on-bias` can never fail while `check-bias` is none. Unset one of them.": (
+            settings.fail_on_bias != "none" and settings.check_bias == ("none",)
+        ),
+    }
+    for message, applies in conflicts.items():
+        if applies:
+            raise InputError(message)

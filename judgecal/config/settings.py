@@ -2,18 +2,18 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
+from judgecal.core.names import option_name
 from judgecal.errors import InputError
 from judgecal.results.probe import Regime
-from judgecal.scales.scale import Kind
 
-BiasCheck = Literal["position", "verbosity", "length", "all", "none"]
+INPUT_FILES = ("judge", "judge_b", "labels", "base_labels", "items", "probe_prompt")
 
 
 def _split(value: object) -> object:
@@ -55,6 +55,35 @@ def _pattern(value: object) -> object:
     return value
 
 
+def _encoding(name: str) -> str:
+    try:
+        b"x".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError("it is not the name of a code page") from None
+    return name
+
+
+# These two lists load numpy, which `--help` does without.
+def _kind(name: str) -> str:
+    from judgecal.scales.kinds import SCALES
+
+    return _one_of(name, SCALES)
+
+
+def _bias_switch(name: str) -> str:
+    from judgecal.analysis.bias.tests import BIAS_TESTS
+
+    return _one_of(name, dict.fromkeys([*(test.switch for test in BIAS_TESTS), "all", "none"]))
+
+
+def _one_of(name: str, choices: Collection[str]) -> str:
+    if name not in choices:
+        raise ValueError(f"it should be one of {', '.join(choices)}")
+    return name
+
+
+Kind = Annotated[str, BeforeValidator(_lower), AfterValidator(_kind)]
+BiasCheck = Annotated[str, AfterValidator(_bias_switch)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Bounds = Annotated[tuple[float, float], BeforeValidator(_scale)]
 Pattern = Annotated[str, BeforeValidator(_pattern)]
@@ -62,10 +91,6 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(gt=0)]
-
-
-def option_name(field: str) -> str:
-    return field.replace("_", "-")
 
 
 def setting(group: str, default: Any, description: str) -> Any:
@@ -112,12 +137,15 @@ class Settings(BaseModel):
     verdict_pattern: Pattern | None = setting(
         "Validator", None, "A regular expression whose first group is the verdict in a reply."
     )
-    kind: Annotated[Kind, BeforeValidator(_lower)] | None = setting(
+    kind: Kind | None = setting(
         "Validator", None, "binary, pairwise, score or categories, where the labels don't tell."
     )
     scale: Bounds | None = setting("Validator", None, "A score judge's scale, such as 1-5.")
     pass_label: Annotated[str, BeforeValidator(str)] | None = setting(
         "Validator", None, "The label that means pass."
+    )
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = setting(
+        "Validator", None, "The code page of files that are not Unicode, such as cp1252."
     )
 
     label_column: str | None = setting("Columns", None, "The column of human labels.")
@@ -195,10 +223,11 @@ class Settings(BaseModel):
         meaning = cls.model_fields[field].description
         return f"`{name}` cannot be {str(value)!r}: {problem}. ({meaning})"
 
-    def over(self, defaults: Mapping[str, object]) -> Self:
+    def with_defaults(self, defaults: Mapping[str, object]) -> Self:
         """These settings, with `defaults` wherever one is unset."""
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return self.model_copy(update=unset)
 
-    def checks_bias(self, name: str) -> bool:
-        return name in self.check_bias or "all" in self.check_bias
+    @property
+    def input_files(self) -> dict[str, Path]:
+        return {name: path for name in INPUT_FILES if (path := getattr(self, name))}

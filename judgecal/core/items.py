@@ -1,27 +1,30 @@
-"""Labelled items, as the rest of judgecal sees them."""
+"""The items that a judge is shown. Their labels are kept apart, in `scales.labels`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from judgecal.scales.scale import Label, Scale
+from judgecal.core.names import context
+from judgecal.core.specs import CodePage
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(NamedTuple):
+    """All that a judge may see of one row."""
+
     id: str
-    """Unique in its set."""
+    """Unique in its file."""
     place: str
     """Where it stands in its file, such as "line 12"."""
     input: str
     outputs: tuple[str, ...]
     """One output, or a pair's two. Swapping or padding an item replaces only these."""
-    label: Label
-    fields: Mapping[str, str] = field(default_factory=dict)
-    """The other columns, for placeholders and Python judges. Never a label or a verdict."""
-    votes: tuple[Label | None, ...] = ()
-    """Each annotator's label, in the order of `LabelSet.annotators`."""
-    recorded: str = ""
-    recorded_swapped: str = ""
+    fields: Mapping[str, str] = {}
+    """The other columns, for placeholders and Python judges."""
+
+    @property
+    def usual_text(self) -> str:
+        """What a judge is taken to see where nothing says otherwise: input, output and context."""
+        return "\n".join([self.input, *self.outputs, *context(self.fields).values()])
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Columns:
     verdict: str | None = None
     swapped: str | None = None
     hidden: tuple[str, ...] = ()
-    """All that hold a label or a verdict, used or not. No judge may see them."""
+    """All that hold a label or a verdict, used or not. No item has them."""
 
     def by_role(self) -> dict[str, str]:
         roles = {
@@ -49,17 +52,14 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class LabelSet:
+class Dataset:
     source: str
-    scale: Scale
     items: Sequence[Item]
-    annotators: tuple[str, ...] = ()
-    unlabelled: int = 0
-    sampled_from: int | None = None
-    tied: Sequence[Item] = ()
-    """The items whose annotators tie. They have no label, and serve only the alt-test."""
+    columns: Columns = Columns()
+    recorded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Recorded replies, by variant and then by item id."""
+    code_page: CodePage | None = None
     notes: tuple[str, ...] = ()
     """Worth knowing, such as repeated ids. They name places and never quote the file."""
     warnings: tuple[str, ...] = ()
     """Reasons to doubt the result, such as one item with two labels. They become caveats."""
-    columns: Columns = Columns()

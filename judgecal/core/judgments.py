@@ -1,11 +1,14 @@
-"""What a judge said about one item, and what every kind of judge can do."""
+"""The table at the centre of a run: what each judge said about each variant of each item."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from judgecal.core.items import Item
-from judgecal.scales.scale import Label, Scale
+from judgecal.core.specs import JudgeSpec
+
+Label = str | float
+"""A class of a scale, or a score."""
 
 Problem = Literal[
     "call failed", "prompt too long", "cut off", "refused",
@@ -15,23 +18,15 @@ Problem = Literal[
 
 RAISE_THE_CAP = "Raise `max-tokens`, or lower `reasoning-effort`."
 
+Variant = str
+"""The form in which an item is asked. A bias test may name one of its own, such as "padded"."""
+PLAIN, SWAPPED, REPEATED = "plain", "swapped", "repeated"
 
-def remedy(problem: Problem, scale: Scale) -> str | None:
-    """What to change when many replies have this problem; None where the prompt is not at fault."""
-    if problem == "cut off":
-        return RAISE_THE_CAP
-    if problem == "off the scale":
-        return f"The labels need {scale.expected}. Ask the judge for that, or set `scale`."
-    if problem in ("no verdict", "contradictory"):
-        return (
-            f"The labels need {scale.expected}. Ask the judge for that on a last line such as "
-            "`Verdict: ...`, or set `verdict-pattern` to a regular expression that captures it."
-        )
-    return None
+Questions = Mapping[Variant, Sequence[Item]]
+"""The items to ask about, each already changed as its variant requires."""
 
 
-@dataclass(frozen=True, slots=True)
-class Judgment:
+class Judgment(NamedTuple):
     """Scored, with a verdict, or unscored, with a problem; never both."""
 
     verdict: Label | None
@@ -40,16 +35,18 @@ class Judgment:
     latency: float | None = None
 
 
-class Judge(Protocol):
-    @property
-    def is_live(self) -> bool:
-        """False for recorded verdicts, which cannot be asked again or about a changed item."""
+@dataclass(frozen=True, eq=False)
+class JudgeInfo:
+    """A judge on one data set: its key in the table, and what is known before it is asked."""
 
-    async def judge(self, items: Sequence[Item], repeat: int = 0) -> list[Judgment]:
-        """One judgment for each item, in order. Another `repeat` asks the same question afresh."""
+    spec: JudgeSpec
+    words: Mapping[str, str] = field(default_factory=dict)
+    """The class that each of its own words is read as."""
+    in_prompt: frozenset[str] = frozenset()
+    """The ids of the items that its prompt shows as examples."""
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
-    async def judge_swapped(self, pairs: Sequence[Item]) -> list[Judgment]:
-        """The same with each pair's outputs exchanged, so that A means the file's second output.
 
-        Empty where that order was not recorded.
-        """
+Judgments = dict[JudgeInfo, dict[Variant, dict[str, Judgment]]]
+"""By judge, variant and item id. What is absent was not asked."""

@@ -36,8 +36,11 @@ PAIRS = tuple(
     for stem in (*OUTPUTS, *_names("assistant summary text conversation"))
     for first, second in ("ab", "12")
 )
+PLAIN_LABELS = _names("score rating grade preference")
+"""Names for a label that may as well be a fact about the item."""
 LABELS = (
-    *_names("label labels verdict score rating grade judgment judgement preference winner human"),
+    *PLAIN_LABELS,
+    *_names("label labels verdict judgment judgement winner human"),
     *_names("pass passed pass_fail pass/fail correct is_correct acceptable annotation"),
     *_names("human gold expert true expected manual final reviewer annotator", _JUDGMENTS),
     *_names("human_labels human_annotation human_winner"),
@@ -53,9 +56,7 @@ _CONTEXT = {
 OUTPUT_ROLES = {1: ("output",), 2: ("output_a", "output_b")}
 VERDICTS = _names("judge llm model gpt ai predicted", _JUDGMENTS)
 ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer|human)(\d+|[a-e])(label|score)?")
-SURELY_HUMAN = re.compile(r"label|human|gold|expert|manual|reviewer|annotat")
-A_FAULT = re.compile(r"hallucinat|toxic|unsafe|harmful|error|violat|spam|flag|incorrect|wrong|fail")
-"""In the name of a yes-or-no column, this suggests that yes is the bad answer."""
+SURELY_HUMAN = re.compile(r"label|human|gold|expert|expected|true|manual|reviewer|annotat")
 
 
 def listing(columns: Iterable[str]) -> str:
@@ -70,7 +71,18 @@ def among(name: str, columns: Iterable[str]) -> str | None:
 
 def context(fields: Mapping[str, str]) -> dict[str, str]:
     """The fields that an output is judged against, in an order that the file cannot change."""
-    return {name: fields[name] for name in sorted(fields) if fold(name) in _CONTEXT}
+    return {name: fields[name] for name in _context_names(tuple(fields))}
+
+
+@lru_cache(maxsize=64)
+def _context_names(columns: tuple[str, ...]) -> list[str]:
+    return sorted(name for name in columns if fold(name) in _CONTEXT)
+
+
+def may_hold_labels(column: str) -> bool:
+    """Whether its name is one that labels, votes or verdicts go by."""
+    name = fold(column)
+    return name in LABELS or name in VERDICTS or bool(ANNOTATOR.fullmatch(name))
 
 
 def is_within(path: str, outer: str) -> bool:
@@ -116,3 +128,7 @@ def unpack(text: str) -> object:
     except (ValueError, RecursionError):
         return None
     return value
+
+
+def option_name(field: str) -> str:
+    return field.replace("_", "-")

@@ -1,5 +1,6 @@
 """How every number is written."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 UNDEFINED = "undefined"
@@ -77,3 +78,8 @@ def money(dollars: float) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def summarise_places(places: Sequence[str]) -> str:
+    """Such as "7 (line 2; line 5; line 9; …)"."""
+    return f"{len(places):,} ({'; '.join(places[:3])}{'; …' if len(places) > 3 else ''})"

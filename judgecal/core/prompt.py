@@ -18,11 +18,12 @@ class Prompt:
     """The whole file."""
     body: str
     """The end of `text`, after the front matter."""
-    front_matter: Mapping[str, object]
-    """Checked values, under the names of their fields in `Settings`."""
+    front_matter: Mapping[str, str]
+    """Values as typed, by the names of their settings, with underscores."""
     messages: tuple[Message, ...]
     """The body as it is sent, before any placeholder is filled."""
     is_chat: bool
+    notes: tuple[str, ...] = ()
 
     @property
     def instructions(self) -> str:

@@ -1,8 +1,11 @@
 """What to run. Settings are resolved into these once, and nothing below sees the settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal, Self
+
+from judgecal.core.prompt import Prompt
 
 Rows = Sequence[Mapping[str, object]]
 """The rows of a label file, in memory."""
@@ -29,6 +32,38 @@ class CodePage:
     name: str
     sample: str
 
+    def note(self, source: str, *, quotes: bool = True) -> str:
+        sample = f", as in `{self.sample}`" if quotes else ""
+        return f"{source} was read as {self.name}{sample}. If that is wrong, set `encoding`."
+
+
+@dataclass(frozen=True)
+class ScaleSpec:
+    """What settings say about a scale. The labels tell the rest."""
+
+    kind: str | None = None
+    bounds: tuple[float, float] | None = None
+    pass_label: str | None = None
+    front_matter_pass: str | None = None
+    """A prompt's own `pass-label`, which cannot reverse labels that are clear."""
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    label_column: str | None = None
+    input_column: str | None = None
+    output_column: str | None = None
+    annotator_columns: tuple[str, ...] = ()
+    verdict_column: str | None = None
+    swapped_column: str | None = None
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    source: InputFile | Rows
+    columns: ColumnSpec = ColumnSpec()
+    scale: ScaleSpec = ScaleSpec()
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -46,6 +81,87 @@ class ModelSpec:
 
 
 @dataclass(frozen=True)
+class JudgeSpec:
+    name: str
+    source: Prompt | JudgeFunction | None = None
+    """None where the verdicts were recorded."""
+    model: ModelSpec | None = None
+    pattern: str | None = None
+    scale: ScaleSpec = ScaleSpec()
+    """The settings over this judge's front matter."""
+
+    @property
+    def prompt(self) -> Prompt | None:
+        return self.source if isinstance(self.source, Prompt) else None
+
+
+@dataclass(frozen=True)
+class ProbeSpec:
+    model: ModelSpec
+    items: InputFile | None
+    prompt: InputFile | None
+    repeats: int
+
+
+@dataclass(frozen=True)
+class AnalysisSpec:
+    seed: int
+    sample: int | None
+    bootstrap: int
+    check_bias: tuple[str, ...]
+    quick: bool
+
+    def checks_bias(self, switch: str) -> bool:
+        return switch in self.check_bias or "all" in self.check_bias
+
+    def quickly(self) -> Self:
+        return replace(self, quick=True)
+
+    def kappa_only(self) -> Self:
+        """Asks about each item once, and tests for no bias."""
+        return replace(self, quick=True, check_bias=("none",))
+
+
+@dataclass(frozen=True)
+class GateSpec:
+    threshold: float
+    min_tpr: float | None
+    min_tnr: float | None
+    min_per_class: int
+    max_unscored: float
+    fail_on_regime: Literal["auto", "none"] | tuple[str, ...]
+    fail_on_bias: str
+    max_kappa_drop: float
+
+
+@dataclass(frozen=True)
+class Check:
+    """One judge on one set of labels, with its probe. Either half may be absent."""
+
+    analysis: AnalysisSpec
+    gate: GateSpec
+    data: DataSpec | None = None
+    candidate: JudgeSpec | None = None
+    probe: ProbeSpec | None = None
+    baseline: JudgeSpec | None = None
+    base_data: DataSpec | None = None
+    """An earlier version of the labels."""
+    base_is_optional: bool = False
+    """Whether a broken baseline or `base_data` is only a note, so that its fix can merge."""
+    withholds_text: bool = False
+    """Whether the text of items and replies must stay out of the results."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def label_readings(self) -> list[ScaleSpec]:
+        """Each way in which the labels could be read, the candidate's first. They must agree."""
+        readings = [judge.scale for judge in (self.candidate, self.baseline) if judge]
+        # A prompt must not choose which class `min-tpr` and `min-tnr` guard.
+        guards_a_class = self.gate.min_tpr or self.gate.min_tnr
+        return [*readings, self.data.scale] if self.data and guards_a_class else readings
+
+
+@dataclass(frozen=True)
 class RunSpec:
     """The store and the caps, which all the checks of a run share."""
 
@@ -57,3 +173,20 @@ class RunSpec:
     rpm: float | None = None
     max_calls: int | None = None
     max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class FolderSpec:
+    path: Path
+    inputs: Mapping[str, Path] = field(default_factory=dict)
+    """The files that the run reads, by setting."""
+    replays: Path | None = None
+    """The folder that an offline run takes its replies from."""
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """For the manifest."""
+
+
+@dataclass(frozen=True)
+class Project:
+    checks: tuple[Check, ...]
+    run: RunSpec

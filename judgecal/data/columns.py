@@ -1,51 +1,51 @@
 """Which column holds what. Where two could, the user is asked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from judgecal.config.settings import Settings
 from judgecal.core import names
 from judgecal.core.items import Columns
+from judgecal.core.specs import ColumnSpec
 from judgecal.data.rows import RawTable
 from judgecal.errors import InputError
-from judgecal.scales.scale import USUAL_WORDS, normalize
+from judgecal.scales.words import USUAL_WORDS, normalize
+
+SAMPLED_ROWS = 500
 
 
-def named_columns(settings: Settings) -> list[str]:
-    single = (settings.label_column, settings.input_column, settings.output_column)
-    given = (*single, settings.verdict_column, settings.swapped_column)
-    return [*filter(None, given), *_output_names(settings), *settings.annotator_columns]
+def named_columns(spec: ColumnSpec) -> list[str]:
+    single = (spec.label_column, spec.input_column, spec.output_column)
+    given = (*single, spec.verdict_column, spec.swapped_column)
+    return [*filter(None, given), *_output_names(spec), *spec.annotator_columns]
 
 
-def choose_columns(table: RawTable, settings: Settings, *, labelled: bool) -> Columns:
+def choose_columns(
+    table: RawTable, spec: ColumnSpec, kind: str | None, *, labelled: bool
+) -> Columns:
     def find(setting: str, name: str | None) -> str | None:
         return _locate(table, setting, name) if name else None
 
-    verdict = find("verdict-column", settings.verdict_column)
-    swapped = find("swapped-column", settings.swapped_column)
-    label = find("label-column", settings.label_column) if labelled else None
-    voters = settings.annotator_columns if labelled else ()
+    verdict = find("verdict-column", spec.verdict_column)
+    swapped = find("swapped-column", spec.swapped_column)
+    label = find("label-column", spec.label_column) if labelled else None
+    voters = spec.annotator_columns if labelled else ()
     annotators = tuple(_locate(table, "annotator-columns", name) for name in voters)
-    input_ = find("input-column", settings.input_column)
-    outputs = _named_outputs(table, settings)
+    input_ = find("input-column", spec.input_column)
+    outputs = _named_outputs(table, spec)
     judged = [name for name in (verdict, swapped, label, *annotators) if name]
     named = [*judged, *outputs, *filter(None, [input_])]
     _check_distinct([name for name in named if name != label or label not in annotators])
 
     free = [column for column in table.columns if not any(_overlap(column, n) for n in named)]
-    labels = _called(names.LABELS, free)
     if labelled and not label and not annotators:
-        label = _only_label(table, [*labels, *_rivals(table, labels, free)], verdict)
-    unused = [*labels, *_called(names.VERDICTS, free), *_annotators(free)]
-    unused += [
-        column
-        for column in names.context(dict.fromkeys(free, ""))
-        if label and _copies(table, column, label)
-    ]
+        label = _find_label(table, free, verdict)
+        free.remove(label)
+        judged.append(label)
+    unused = [name for name in free if _holds_labels(table, name, [label] if label else annotators)]
     free = [column for column in free if column not in unused]
     return Columns(
         id=next(iter(_called(names.IDS, free)), None),
         input=input_ or next(iter(_called(names.INPUTS, free)), None),
-        outputs=outputs or _usual_outputs(table, free, settings),
+        outputs=outputs or _usual_outputs(table, free, kind, verdict),
         label=label,
         annotators=annotators,
         verdict=verdict,
@@ -54,8 +54,8 @@ def choose_columns(table: RawTable, settings: Settings, *, labelled: bool) -> Co
     )
 
 
-def _output_names(settings: Settings) -> list[str]:
-    return [name.strip() for name in (settings.output_column or "").split(",") if name.strip()]
+def _output_names(spec: ColumnSpec) -> list[str]:
+    return [name.strip() for name in (spec.output_column or "").split(",") if name.strip()]
 
 
 def _locate(table: RawTable, setting: str, name: str) -> str:
@@ -91,46 +91,55 @@ def _called(usual: Sequence[str], columns: Sequence[str]) -> list[str]:
     return sorted(found, key=lambda column: usual.index(names.fold(column)))
 
 
-def _annotators(columns: Iterable[str]) -> list[str]:
-    return [column for column in columns if names.ANNOTATOR.fullmatch(names.fold(column))]
+def _sample(table: RawTable, column: str) -> list[str]:
+    """The first values of a column, with any usual word for a pass or a fail as its class."""
+    cells = (names.cell(row.cells, column) or "" for row in table.rows[:SAMPLED_ROWS])
+    words = (normalize(cell[:50]) for cell in cells)
+    return [USUAL_WORDS["binary"].get(word, word) for word in words]
 
 
-def _copies(table: RawTable, column: str, label: str) -> bool:
-    """A column such as `ground_truth` is a reference in one file and the label again in another."""
-    pairs = [(names.cell(r.cells, column), names.cell(r.cells, label)) for r in table.rows[:500]]
-    same = [(own or "").casefold() == text.casefold() for own, text in pairs if text]
-    return sum(same) > 0.8 * len(same)
+def _holds_labels(table: RawTable, column: str, label_columns: Sequence[str]) -> bool:
+    """Whether a column that no setting names would give the label away.
+
+    Its name alone cannot tell: `grade` may be a school year, and `ground_truth` a reference.
+    """
+    if not (names.may_hold_labels(column) or names.context({column: ""})):
+        return False
+    own = _sample(table, column)
+    # Another person's or a judge's labels need not agree with these.
+    is_anothers = names.may_hold_labels(column) and names.fold(column) not in names.PLAIN_LABELS
+    for labels in (_sample(table, name) for name in label_columns):
+        same = [word == label for word, label in zip(own, labels, strict=True) if label]
+        if sum(same) > 0.8 * len(same) or (is_anothers and set(own) & set(labels) - {""}):
+            return True
+    return False
 
 
-def _rivals(table: RawTable, labels: Sequence[str], free: Sequence[str]) -> list[str]:
-    """A `verdict` may be some judge's. Any column with the same words could be the people's."""
-    if len(labels) != 1 or names.SURELY_HUMAN.match(names.fold(labels[0])):
-        return []
-
-    def words(column: str) -> set[str]:
-        cells = {normalize((row.cells.get(column) or "")[:50]) for row in table.rows[:500]}
-        return {USUAL_WORDS["binary"].get(word, word) for word in cells - {""}}
-
-    known = [
-        *labels,
-        *_called(names.VERDICTS + names.IDS + names.OUTPUTS, free),
-        *_annotators(free),
-    ]
-    own = words(labels[0])
-    others = {column: words(column) for column in free if column not in known}
-    return [column for column, theirs in others.items() if len(theirs) > 1 and theirs <= own]
-
-
-def _only_label(table: RawTable, candidates: Sequence[str], verdict: str | None) -> str:
-    if len(candidates) == 1:
-        return candidates[0]
-    if candidates:
+def _find_label(table: RawTable, free: Sequence[str], verdict: str | None) -> str:
+    """A name such as `score` is taken only where no judge or other column has a claim to it."""
+    found = _called(names.LABELS, free)
+    if len(found) == 1 and not names.SURELY_HUMAN.match(names.fold(found[0])):
+        if verdict:
+            raise InputError(
+                f"{table.name} has no column that surely holds human labels: beside recorded "
+                f"verdicts, {found[0]!r} may be the judge's own. Set `label-column` to the "
+                "people's labels, and add them if the file has none.",
+                names.listing(table.columns),
+            )
+        own, known = set(_sample(table, found[0])), _called(names.IDS + names.OUTPUTS, free)
+        others = (name for name in free if name not in known and not names.may_hold_labels(name))
+        words = {name: set(_sample(table, name)) - {""} for name in others}
+        found += [name for name, theirs in words.items() if len(theirs) > 1 and theirs <= own]
+    if len(found) == 1:
+        return found[0]
+    if found:
         raise InputError(
             f"{table.name} has more than one column that could hold the human labels. "
             "Set `label-column`.",
-            names.listing(candidates),
+            names.listing(found),
         )
-    several = ", or `annotator-columns` for a consensus" if _annotators(table.columns) else ""
+    has_votes = any(names.ANNOTATOR.fullmatch(names.fold(name)) for name in table.columns)
+    several = ", or `annotator-columns` for a consensus" if has_votes else ""
     beside = " beside the one in `verdict-column`" if verdict else ""
     raise InputError(
         f"{table.name} has no label column{beside}. Set `label-column`{several}.",
@@ -138,20 +147,22 @@ def _only_label(table: RawTable, candidates: Sequence[str], verdict: str | None)
     )
 
 
-def _named_outputs(table: RawTable, settings: Settings) -> tuple[str, ...]:
-    if settings.output_column in table.columns:
-        return (str(settings.output_column),)
-    given = _output_names(settings)
+def _named_outputs(table: RawTable, spec: ColumnSpec) -> tuple[str, ...]:
+    if spec.output_column in table.columns:
+        return (str(spec.output_column),)
+    given = _output_names(spec)
     if len(given) > 2:
         raise InputError("`output-column` takes one column, or the two of a pair.")
     return tuple(_locate(table, "output-column", name) for name in given)
 
 
-def _usual_outputs(table: RawTable, free: Sequence[str], settings: Settings) -> tuple[str, ...]:
+def _usual_outputs(
+    table: RawTable, free: Sequence[str], kind: str | None, verdict: str | None
+) -> tuple[str, ...]:
     spelled = {names.fold(column): column for column in free}
     pairs = [(spelled[a], spelled[b]) for a, b in names.PAIRS if a in spelled and b in spelled]
     singles = [(column,) for column in _called(names.OUTPUTS, free)]
-    single_first = settings.kind not in (None, "pairwise")
+    single_first = kind not in (None, "pairwise")
     candidates: Sequence[tuple[str, ...]] = (singles if single_first else pairs) or singles or pairs
     # Beside a column with the role's own name, an `answer` is a reference and no rival.
     if len(candidates) > 1 and names.fold(candidates[0][0]) not in ("output", "outputa"):
@@ -159,7 +170,7 @@ def _usual_outputs(table: RawTable, free: Sequence[str], settings: Settings) -> 
             f"{table.name} has several columns that could hold the output. Set `output-column`.",
             names.listing(",".join(candidate) for candidate in candidates),
         )
-    if not candidates and not settings.verdict_column:
+    if not candidates and not verdict:
         raise InputError(
             f"{table.name} has no column called output, nor output_a and output_b. "
             "Set `output-column`; for pairs, name both with a comma between.",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from judgecal.analysis.corrections import addition
-from judgecal.config.settings import Settings
 from judgecal.core.bundled import PROMPTS
 from judgecal.core.prompt import Message, Prompt
+from judgecal.core.specs import ModelSpec
 from judgecal.models.calls import Request
 from judgecal.models.model import Model
 from judgecal.results.validation import Correction, Disagreement, Validation, in_turns
@@ -36,7 +36,7 @@ class Rewrite(BaseModel):
 
 
 async def make_candidates(
-    prompt: Prompt, validation: Validation, model: Model, settings: Settings
+    prompt: Prompt, validation: Validation, model: Model, editor: ModelSpec
 ) -> list[Candidate]:
     candidates = [
         Candidate(f"the report's correction {number}", (correction,))
@@ -46,7 +46,7 @@ async def make_candidates(
         candidates.append(Candidate("all the report's corrections", validation.corrections))
     if mistakes := _telling_mistakes(validation.disagreements):
         candidates.append(_worked_examples(prompt, mistakes[:WORKED_EXAMPLES]))
-        candidates += await _rewrites(prompt, mistakes[:MISTAKES_SHOWN], model, settings)
+        candidates += await _rewrites(prompt, mistakes[:MISTAKES_SHOWN], model, editor)
     return candidates
 
 
@@ -76,7 +76,7 @@ def _worked_examples(prompt: Prompt, mistakes: Sequence[Disagreement]) -> Candid
 
 
 async def _rewrites(
-    prompt: Prompt, mistakes: Sequence[Disagreement], model: Model, settings: Settings
+    prompt: Prompt, mistakes: Sequence[Disagreement], model: Model, editor: ModelSpec
 ) -> list[Candidate]:
     shown = "\n\n".join(
         f"{_show(miss)}\nThe judge's verdict: {miss.verdict}\n"
@@ -94,8 +94,8 @@ async def _rewrites(
         Request(
             messages,
             REWRITE_TEMPERATURE,
-            settings.max_tokens,
-            settings.reasoning_effort,
+            editor.max_tokens,
+            editor.reasoning_effort,
             Rewrite.model_json_schema(),
             repeat,
         )

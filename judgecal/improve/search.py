@@ -1,108 +1,142 @@
 """Learn on one part of the labels, choose on a second, and test the winner once on a third."""
 
+import random
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from judgecal.analysis.comparison import compare
-from judgecal.analysis.evidence import Evidence, sample_items
-from judgecal.config.resolve import pick
-from judgecal.config.settings import Settings
+from judgecal.analysis.measure import measure
+from judgecal.analysis.metrics import measure_metrics, worst_case
+from judgecal.analysis.paired import Paired, pair
+from judgecal.analysis.questions import plan_questions, select_items
 from judgecal.core.concurrency import OnProgress, together
-from judgecal.core.items import Item, LabelSet
+from judgecal.core.items import Dataset
+from judgecal.core.judgments import Judgments
 from judgecal.core.prompt import Prompt
-from judgecal.core.specs import RunSpec
-from judgecal.data.labels import load_labels
+from judgecal.core.specs import AnalysisSpec, Check, JudgeSpec, ModelSpec, Project
+from judgecal.data.load import load_data
 from judgecal.errors import InputError, MissingKeyError
 from judgecal.improve.candidates import Candidate, make_candidates
 from judgecal.improve.patch import corrected_text, diff_folder, saved_text, unified_diff
 from judgecal.improve.result import Attempt, FinalTest, Improvement
-from judgecal.improve.split import Parts, split
-from judgecal.judging.early_stop import UnreadableRepliesError
+from judgecal.judging.ask import ask, bind_judge
+from judgecal.judging.judge import UnreadableRepliesError
 from judgecal.models.pool import ModelPool
 from judgecal.prompts.examples import items_in_prompt
-from judgecal.prompts.prompt import load_prompt, parse_prompt
-from judgecal.results.validation import Validation
-from judgecal.run.trial import Contender
+from judgecal.prompts.parse import parse_prompt
+from judgecal.scales.labels import Labels
 
 FEWEST_ITEMS = 30
 
 
 @dataclass(frozen=True)
-class _Bench:
-    """Runs any version of the prompt on any part of the labels."""
+class _Search:
+    """Asks about any part of the labels with any version of the prompt."""
 
-    labels: LabelSet
-    settings: Settings
+    check: Check
+    judge: JudgeSpec
+    labels: Labels
     pool: ModelPool
 
     async def run(
-        self, prompt: Prompt, items: Sequence[Item], test_bias: bool = False
-    ) -> tuple[Evidence, Validation]:
-        contender = Contender(prompt, self.settings)
-        if not test_bias:
-            contender = contender.kappa_only()
-        trial = contender.trial(replace(self.labels, items=items, tied=()), self.pool)
-        evidence = await trial.collect()
-        return evidence, trial.validation(evidence)
+        self, prompt: Prompt, part: Dataset, analysis: AnalysisSpec | None = None
+    ) -> Paired:
+        spec, table = replace(self.judge, source=prompt), Judgments()
+        judge = bind_judge(spec, part, self.labels.scale, self.pool, self.check.gate.max_unscored)
+        analysis = analysis or self.check.analysis.kappa_only()
+        await ask(judge, plan_questions(part, self.labels, judge.info, analysis), table)
+        return pair(part, self.labels, table, judge.info)
 
-    async def attempt(self, name: str, prompt: Prompt, items: Sequence[Item]) -> Attempt:
+    async def attempt(self, name: str, prompt: Prompt, part: Dataset) -> Attempt:
         try:
-            _, validation = await self.run(prompt, items)
+            return Attempt(name=name, kappa=worst_case(await self.run(prompt, part))["kappa"])
         except MissingKeyError:
             raise
         except (InputError, UnreadableRepliesError):  # The edit broke the prompt.
             return Attempt(name=name, kappa=None)
-        return Attempt(name=name, kappa=validation.worst_case["kappa"])
+
+    async def final_test(
+        self, name: str, original: Prompt, winner: Prompt, part: Dataset
+    ) -> FinalTest:
+        old, new = await together(self.run(original, part), self.run(winner, part))
+        analysis = self.check.analysis.kappa_only()
+        comparison = compare(old, new, measure(old, analysis, self.check.gate), analysis.seed)
+        cautious = comparison.worst_case
+        return FinalTest(
+            name=name,
+            before=comparison.baseline.metrics["kappa"],
+            after=measure_metrics(new, analysis.seed)["kappa"],
+            change=comparison.kappa_delta,
+            fixed=len(comparison.fixed),
+            broken=len(comparison.broken),
+            holds=comparison.outcome == "BETTER" and cautious is not None and cautious.low > 0,
+        )
 
 
-async def improve_prompt(settings: Settings, on_progress: OnProgress | None = None) -> Improvement:
-    if not settings.judge or not settings.labels:
-        raise InputError("`improve` needs both `judge` and `labels`.")
-    prompt, saved = load_prompt(settings.judge), saved_text(settings.judge)
-    judge_settings = settings.over(prompt.front_matter)
-    labels = sample_items(load_labels(settings.labels, judge_settings), settings)
-    parts = _split_unseen(labels, prompt, settings.seed)
+async def improve_prompt(
+    project: Project, path: Path, editor: ModelSpec, on_progress: OnProgress | None = None
+) -> Improvement:
+    """For a project of one check, whose judge is the prompt at `path`. `editor` edits it."""
+    (check,) = project.checks
+    judge, saved = check.candidate, saved_text(path)
+    if not (check.data and judge and (prompt := judge.prompt)):
+        raise InputError("`improve` needs a prompt and labels.")
+    data, labels = load_data(check.data, check.label_readings)
+    examples = items_in_prompt(prompt, data.items)
+    learn, choose, held_out = split(
+        select_items(data, labels, check.analysis), labels, examples, check.analysis.seed
+    )
 
-    async with ModelPool(pick(RunSpec, settings), on_progress) as pool:
-        bench = _Bench(labels, judge_settings, pool)
-        _, learned = await bench.run(prompt, parts.learn, test_bias=True)
-        model = Contender(prompt, judge_settings).connect(pool)
-        versions = _versions(prompt, await make_candidates(prompt, learned, model, settings))
+    async with ModelPool(project.run, on_progress) as pool:
+        search = _Search(check, judge, labels, pool)
+        learned = measure(
+            await search.run(prompt, learn, check.analysis), check.analysis, check.gate
+        )
+        candidates = await make_candidates(prompt, learned, pool.model(editor), editor)
+        versions = _versions(prompt, candidates)
         original, *attempts = await together(
-            bench.attempt("the prompt as it is", prompt, parts.choose),
-            *(bench.attempt(name, version, parts.choose) for name, version in versions.items()),
+            search.attempt("the prompt as it is", prompt, choose),
+            *(search.attempt(name, version, choose) for name, version in versions.items()),
         )
         # On a tie `max` keeps the first, so a candidate has to beat the original.
         best = max([original, *attempts], key=lambda a: -2 if a.kappa is None else a.kappa)
         test = diff = None
         if best is not original:
-            test = await _final_test(bench, prompt, versions[best.name], best.name, parts.test)
+            test = await search.final_test(best.name, prompt, versions[best.name], held_out)
 
     if test and test.holds:
-        improved = saved.replace(prompt.text, versions[test.name].text)
-        diff = unified_diff(settings.judge, saved, improved)
+        diff = unified_diff(path, saved, saved.replace(prompt.text, versions[test.name].text))
     return Improvement(
         judge=prompt.name,
-        part_sizes=(len(parts.learn), len(parts.choose), len(parts.test)),
+        part_sizes=(len(learn.items), len(choose.items), len(held_out.items)),
         original=original,
         candidates=tuple(attempts),
         test=test,
         diff=diff,
-        diff_folder=str(diff_folder(settings.judge)),
+        diff_folder=str(diff_folder(path)),
         usage=pool.usage(),
     )
 
 
-def _split_unseen(labels: LabelSet, prompt: Prompt, seed: int) -> Parts:
-    examples = items_in_prompt(prompt, labels.items)
-    parts = split([item for item in labels.items if item.id not in examples], seed)
+def split(data: Dataset, labels: Labels, examples: frozenset[str], seed: int) -> list[Dataset]:
+    """Deals each class out to three parts. Copies stay together, lest one give the rest away."""
+    copies = defaultdict(list)
+    for item in data.items:
+        if item.id in labels.consensus and item.id not in examples:
+            copies[item.input, frozenset(item.outputs)].append(item)
+    groups = list(copies.values())
+    random.Random(seed).shuffle(groups)
+    groups.sort(key=lambda group: labels.consensus[group[0].id])
+    parts = [[item for group in groups[part::3] for item in group] for part in range(3)]
     if 3 * min(map(len, parts)) < FEWEST_ITEMS:
         raise InputError(
-            f"{labels.source} has too few items to split three ways. `improve` needs "
+            f"{data.source} has too few items to split three ways. `improve` needs "
             f"{FEWEST_ITEMS} different ones, and some hundreds to prove a modest gain. Label more."
         )
-    return parts
+    return [replace(data, items=items) for items in parts]
 
 
 def _versions(prompt: Prompt, candidates: Sequence[Candidate]) -> dict[str, Prompt]:
@@ -117,22 +151,3 @@ def _versions(prompt: Prompt, candidates: Sequence[Candidate]) -> dict[str, Prom
             if version.front_matter == prompt.front_matter:
                 versions[name] = version
     return versions
-
-
-async def _final_test(
-    bench: _Bench, original: Prompt, winner: Prompt, name: str, items: Sequence[Item]
-) -> FinalTest:
-    (old, before), (new, after) = await together(
-        bench.run(original, items), bench.run(winner, items)
-    )
-    comparison = compare(old, new, before, bench.settings.seed)
-    cautious = comparison.worst_case
-    return FinalTest(
-        name=name,
-        before=before.metrics["kappa"],
-        after=after.metrics["kappa"],
-        change=comparison.kappa_delta,
-        fixed=len(comparison.fixed),
-        broken=len(comparison.broken),
-        holds=comparison.outcome == "BETTER" and cautious is not None and cautious.low > 0,
-    )

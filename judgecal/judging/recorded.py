@@ -1,34 +1,73 @@
 """Verdicts or raw replies that were recorded elsewhere."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 
-from judgecal.config.settings import Settings
-from judgecal.core.items import Item
-from judgecal.core.judgments import Judgment
-from judgecal.judging.live import swap
+from judgecal.core.items import Dataset, Item
+from judgecal.core.judgments import JudgeInfo, Judgment, Variant
+from judgecal.core.names import fold, is_within
+from judgecal.core.specs import JudgeSpec
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import Scale
+from judgecal.scales.base import Scale
+
+# Other tools record a failed call as a fail, and tell of the failure only beside it.
+_CALLER = "(?:judge|grader|grading|eval(?:uator|uation)?|llm|api|call|pars(?:e|ing))"
+_IS_SET = r"""(?!(?:null|none|nan|n/a|false|no|0|0\.0|\[\s*\]|\{\s*\}?)\s*$)\s*\S"""
+_FAILURE_SIGNS = {
+    # A field's folded name, and how its value starts after a failure
+    rf"(?:is|{_CALLER})?(?:error|errored|exception)(?:message|msg|code)?": _IS_SET,
+    rf"{_CALLER}fail(?:ed|ures?)|timedout|skipped": _IS_SET,
+    rf"{_CALLER}?status": r"(?:error|errored|exception|time(?:d.?)?out|skipped)\b",
+    r"\w*(?:reason|reasoning|explanation|rationale)": rf"{_CALLER} error\b",
+}
+_OBJECT = re.compile(r"""\s*\[?\s*\{\s*(["'])""")
+_MEMBERS = {
+    quote: re.compile(rf"{quote}([\w -]{{1,40}}){quote}\s*:\s*{quote}?([^{quote},}}]{{0,40}})")
+    for quote in "\"'"
+}
 
 
-@dataclass(frozen=True)
 class RecordedJudge:
-    scale: Scale
-    settings: Settings
-    is_live = False
+    def __init__(self, spec: JudgeSpec, data: Dataset, scale: Scale) -> None:
+        self._replies, self._scale = data.recorded, scale
+        verdicts = data.columns.verdict or ""
+        self._failure_columns = [
+            (column, sign)
+            for column in dict.fromkeys(name for item in data.items for name in item.fields)
+            if (sign := _failure_sign(re.split("[./]", column)[-1]))
+            # It must stand beside the verdict, or beside an object that holds it.
+            and ("." not in column or is_within(verdicts, column.rpartition(".")[0]))
+        ]
+        notes = tuple(
+            f"Rows whose `{column}` tells of an error are unscored, as failed calls. "
+            "If that column is not about the judge's calls, rename it."
+            for column, sign in self._failure_columns
+            if any(sign.match(item.fields.get(column, "")) for item in data.items)
+        )
+        self.info = JudgeInfo(spec, scale.words, notes=notes)
 
-    async def judge(self, items: Sequence[Item], repeat: int = 0) -> list[Judgment]:
-        return [self._read(item.recorded, item) for item in items]
-
-    async def judge_swapped(self, pairs: Sequence[Item]) -> list[Judgment]:
-        if not self.settings.swapped_column:
-            return []
-        return [self._read(pair.recorded_swapped, swap(pair)) for pair in pairs]
+    async def judge(self, variant: Variant, items: Sequence[Item]) -> list[Judgment] | None:
+        replies = self._replies.get(variant)
+        return None if replies is None else [self._read(replies[each.id], each) for each in items]
 
     def _read(self, reply: str, item: Item) -> Judgment:
-        return read_verdict(
-            reply,
-            self.scale,
-            "\n".join([item.input, *item.outputs, *item.fields.values()]),
-            self.settings.verdict_pattern,
-        )
+        for column, sign in self._failure_columns:
+            if sign.match(value := item.fields.get(column, "")):
+                return Judgment(None, f"{column}: {value}", "call failed")
+        if records_a_failure(reply):
+            return Judgment(None, reply, "call failed")
+        return read_verdict(reply, self._scale, item.usual_text, self.info.spec.pattern)
+
+
+def records_a_failure(reply: str) -> bool:
+    """Whether it is an object, as JSON or as Python prints it, with an error or a failure flag."""
+    opening = _OBJECT.match(reply)
+    members = _MEMBERS[opening[1]].findall(reply) if opening else ()
+    return any((sign := _failure_sign(name)) and sign.match(value) for name, value in members)
+
+
+@lru_cache(maxsize=1024)
+def _failure_sign(name: str) -> re.Pattern[str] | None:
+    signs = (value for key, value in _FAILURE_SIGNS.items() if re.fullmatch(key, fold(name)))
+    return next((re.compile(sign, re.IGNORECASE) for sign in signs), None)

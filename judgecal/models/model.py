@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from judgecal.core.concurrency import OnProgress
-from judgecal.errors import RunError
+from judgecal.errors import MissingReplyError, RunError
 from judgecal.models.calls import Reply, Request
 from judgecal.models.forecast import Tally
 from judgecal.models.quirks import NOTES, Quirk, ignores_temperature
@@ -150,7 +150,7 @@ class Model:
             self.from_store.add(question)
             return record
         if self._shared.offline and not self._shared.tally:
-            raise RunError(
+            raise MissingReplyError(
                 f"A reply from {self.spec} is not stored, and `offline` allows no call. "
                 "Set `cache` to the folder of a run with the same files and settings, "
                 "or leave out `offline`."

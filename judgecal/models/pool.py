@@ -27,7 +27,7 @@ class ModelPool:
         on_progress: OnProgress | None = None,
         env: Mapping[str, str] = os.environ,
     ) -> None:
-        self._run = run
+        self.run = run
         self._env = env
         self._sends = not (run.offline or run.dry_run)
         self._scheduler = Scheduler(run.concurrency, run.rpm)
@@ -51,9 +51,9 @@ class ModelPool:
         key = str(spec), spec.base_url
         if key not in self._models:
             self._models[key] = Model(str(spec), self._source(spec), self._shared)
-        if not (self._shared.store or self._run.no_cache):
-            folder = self._run.cache or default_folder(self._env)
-            self._shared.store = Store(folder, offline=self._run.offline, writable=self._sends)
+        if not (self._shared.store or self.run.no_cache):
+            folder = self.run.cache or default_folder(self._env)
+            self._shared.store = Store(folder, offline=self.run.offline, writable=self._sends)
         return self._models[key]
 
     def usage(self) -> Usage:
@@ -84,9 +84,9 @@ class ModelPool:
     def _source(self, spec: ModelSpec) -> Source:
         if spec.provider == "local":
             return InProcess(spec.name, self._budget, is_needed=self._sends)
-        endpoint = find_endpoint(spec, self._run, self._env)
+        endpoint = find_endpoint(spec, self.run, self._env)
         remote = Remote(endpoint, self._scheduler, self._budget)
-        if self._run.max_cost and self._sends and remote.price.of(Tokens()) is None:
+        if self.run.max_cost and self._sends and remote.price.of(Tokens()) is None:
             raise InputError(
                 f"The price of {endpoint.spec} is not known, so `max-cost` cannot hold. "
                 "Set `max-calls` and `max-tokens` in its place."

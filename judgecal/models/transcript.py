@@ -79,6 +79,10 @@ class Transcript:
         failed = (record for record in self._records if record.failed)
         return [record_codec().dump_python(record, mode="json") for record in failed]
 
+    def lines(self) -> Iterator[bytes]:
+        yield b'{"format":%d}\n' % FORMAT
+        yield from (record_codec().dump_json(r) + b"\n" for r in self._records if not r.failed)
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / REPLIES_FILE).open("wb") as file:

@@ -13,24 +13,29 @@ from judgecal.probing.run import ProbeRun
 from judgecal.replies.scores import read_scores
 from judgecal.results.probe import Probe
 
-_AGGREGATE = "aggregate.json"
+AGGREGATE = "aggregate.json"
+RUN_FILES = "run-[0-9][0-9][0-9].json"
 
 
-def write_probe_files(folder: Path, runs: Sequence[ProbeRun], probe: Probe | None) -> None:
-    """Replaces the probe files of an earlier run, which would otherwise be read as this one's."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for stale in (*folder.glob("run-[0-9][0-9][0-9].json"), folder / _AGGREGATE):
-        stale.unlink(missing_ok=True)
-    for number, run in enumerate(runs, 1):
-        _write(folder / f"run-{number:03}.json", _run_content(run))
-    if probe:
-        write_aggregate(folder, probe)
+def run_files(runs: Sequence[ProbeRun]) -> dict[str, str]:
+    """The text of each run's file, by its name."""
+    return {
+        f"run-{number:03}.json": _text(
+            {"scores": run.scores, "summary": run.summary}
+            if run.scores
+            else {"parse_failed": True, "error": run.error}
+        )
+        for number, run in enumerate(runs, 1)
+    }
 
 
-def write_aggregate(folder: Path, probe: Probe) -> None:
-    """Leaves the run files alone, so it is safe in the folder that they were read from."""
+def aggregate_file(probe: Probe) -> str:
     keys = {"items_name", "scale_min", "scale_max", "aggregate"}
-    _write(folder / _AGGREGATE, probe.model_dump(mode="json", include=keys))
+    return _text(probe.model_dump(mode="json", include=keys))
+
+
+def _text(content: object) -> str:
+    return json.dumps(content, indent=2) + "\n"
 
 
 def load_runs(folder: Path, items: ProbeItems) -> list[ProbeRun]:
@@ -41,9 +46,9 @@ def load_runs(folder: Path, items: ProbeItems) -> list[ProbeRun]:
             f"There are no run files (run-001.json, run-002.json, …) in {folder}. "
             "Set `runs-dir` to the folder that holds them."
         )
-    if items == load_items(None) and _scored_other_items(folder / _AGGREGATE, items):
+    if items == load_items(None) and _scored_other_items(folder / AGGREGATE, items):
         raise InputError(
-            f"{folder / _AGGREGATE} shows that these runs did not score the bundled items. "
+            f"{folder / AGGREGATE} shows that these runs did not score the bundled items. "
             "Set `items` to the file that they scored."
         )
     return [_load_run(path, items) for path in sorted(paths, key=lambda p: int(p.stem[4:]))]
@@ -58,16 +63,6 @@ def _scored_other_items(aggregate: Path, items: ProbeItems) -> bool:
         case {"aggregate": {"per_item": [{"item_text": str(first)}, *_]}}:
             return first != items.items[0]
     return False
-
-
-def _run_content(run: ProbeRun) -> dict[str, object]:
-    if run.scores:
-        return {"scores": run.scores, "summary": run.summary}
-    return {"parse_failed": True, "error": run.error}
-
-
-def _write(path: Path, content: object) -> None:
-    path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
 def _load_run(path: Path, items: ProbeItems) -> ProbeRun:

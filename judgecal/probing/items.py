@@ -7,17 +7,16 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from judgecal.config.settings import Settings
 from judgecal.core import bundled
 from judgecal.core.limits import MAX_PROMPT_BYTES
-from judgecal.core.specs import InputFile
+from judgecal.core.specs import InputFile, ProbeSpec
 from judgecal.core.values import parse_json, to_text
 from judgecal.data.text import read_text
 from judgecal.errors import InputError
 from judgecal.results.regime import RULES_SCALE
 
-BUNDLED_ITEMS = bundled.ITEMS / "sentence-structure.json"
-BUNDLED_PROMPT = bundled.PROMPTS / "sentence-structure-system.md"
+BUNDLED_ITEMS = InputFile(bundled.ITEMS / "sentence-structure.json")
+BUNDLED_PROMPT = InputFile(bundled.PROMPTS / "sentence-structure-system.md")
 MAX_ITEMS = 500
 MAX_SCALE_STEPS = 200
 _EXAMPLE = '{"scale_min": 1, "scale_max": 10, "items": ["First text.", "Second text."]}'
@@ -64,14 +63,20 @@ class ProbeItems(BaseModel):
 
 @dataclass(frozen=True)
 class ProbeTask:
+    spec: ProbeSpec
     items: ProbeItems
     prompt: str
+    notes: tuple[str, ...]
 
 
-def load_items(path: Path | None) -> ProbeItems:
+def load_items(file: InputFile | None) -> ProbeItems:
     """The items in a file, or the bundled ones."""
-    path = path or BUNDLED_ITEMS
-    content = parse_json(read_text(InputFile(path), MAX_PROMPT_BYTES).text, str(path))
+    file = file or BUNDLED_ITEMS
+    return _parse_items(read_text(file, MAX_PROMPT_BYTES).text, file)
+
+
+def _parse_items(text: str, file: InputFile) -> ProbeItems:
+    content, path = parse_json(text, str(file)), file.path
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold one JSON object, such as {_EXAMPLE}.")
     fields = _known_fields(content, path)
@@ -99,19 +104,17 @@ def _letters(key: str) -> str:
     return "".join(filter(str.isalpha, key.casefold()))
 
 
-def load_probe(settings: Settings) -> ProbeTask:
-    items = load_items(settings.items)
-    prompt_path = settings.probe_prompt or BUNDLED_PROMPT
-    prompt = read_text(InputFile(prompt_path), MAX_PROMPT_BYTES).text.strip()
+def load_probe(spec: ProbeSpec) -> ProbeTask:
+    files = spec.items or BUNDLED_ITEMS, spec.prompt or BUNDLED_PROMPT
+    texts = [read_text(file, MAX_PROMPT_BYTES) for file in files]
+    items, prompt = _parse_items(texts[0].text, files[0]), texts[1].text.strip()
     if not prompt:
-        raise InputError(f"{prompt_path} is empty. Write the probe's system prompt in it.")
-    if (
-        items.scale != RULES_SCALE
-        and prompt.split() == read_text(InputFile(BUNDLED_PROMPT)).text.split()
-    ):
+        raise InputError(f"{spec.prompt} is empty. Write the probe's system prompt in it.")
+    if items.scale != RULES_SCALE and prompt.split() == read_text(BUNDLED_PROMPT).text.split():
         raise InputError(
-            f"{settings.items} is scored from {items.scale_min} to {items.scale_max}, but the "
+            f"{spec.items} is scored from {items.scale_min} to {items.scale_max}, but the "
             "bundled probe prompt rates sentences from 1 to 10. Set `probe-prompt` to a file "
             "that says what to rate and describes that scale."
         )
-    return ProbeTask(items, prompt)
+    notes = [page.note(str(file)) for file, (_, page) in zip(files, texts, strict=True) if page]
+    return ProbeTask(spec, items, prompt, tuple(notes))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from judgecal.config.settings import Settings
 from judgecal.core.prompt import Message
 from judgecal.models.calls import Reply, Request
 from judgecal.models.model import Model
@@ -26,12 +25,13 @@ class ProbeRun:
     """This and `reply` are unknown for a run that was read from its file."""
 
 
-async def run_probe(task: ProbeTask, model: Model, settings: Settings) -> list[ProbeRun]:
+async def run_probe(task: ProbeTask, model: Model, is_dry_run: bool = False) -> list[ProbeRun]:
+    call = task.spec.model
     request = Request(
         messages=(Message("system", task.prompt), Message("user", _question(task.items))),
-        temperature=settings.probe_temperature,
-        max_tokens=settings.max_tokens,
-        reasoning_effort=settings.reasoning_effort,
+        temperature=call.temperature,
+        max_tokens=call.max_tokens,
+        reasoning_effort=call.reasoning_effort,
         schema=_schema(task.items),
     )
 
@@ -40,9 +40,9 @@ async def run_probe(task: ProbeTask, model: Model, settings: Settings) -> list[P
         return [_read(reply, task.items, request.temperature) for reply in replies]
 
     # Two batches, so that whether the probe stops never depends on which reply came first.
-    repeats = range(settings.repeats)
+    repeats = range(task.spec.repeats)
     runs = await ask(repeats[:TRIAL_RUNS])
-    if repeats[TRIAL_RUNS:] and (settings.dry_run or any(run.scores for run in runs)):
+    if repeats[TRIAL_RUNS:] and (is_dry_run or any(run.scores for run in runs)):
         runs += await ask(repeats[TRIAL_RUNS:])
     return runs
 

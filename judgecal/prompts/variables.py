@@ -2,16 +2,16 @@
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 from judgecal.core import names
-from judgecal.core.items import Item, LabelSet
+from judgecal.core.items import Dataset, Item
 from judgecal.errors import InputError
 
 Reader = Callable[[Item], str | None]
 
+_BLANKS = {"", "[]", "{}", '[""]', "null", "None", "nan", "NaN"}
 _CODE = re.compile(
     r"\{%.{0,400}?%\}|\{#.{0,400}?#\}"  # Jinja's statements and comments
     r"|\{\{\s*[#/^>&!~$.-][^{}]{0,200}\}\}"  # Mustache's sections, and other engines' variables
@@ -21,16 +21,30 @@ _CODE = re.compile(
 )
 
 
-class Scope:
-    def __init__(self, prompt: str, labels: LabelSet) -> None:
-        self._prompt, self._labels, self._columns = prompt, labels, labels.columns
-        self._fields = list(dict.fromkeys(name for item in labels.items for name in item.fields))
-        self._roles = names.OUTPUT_ROLES[2 if labels.scale.kind == "pairwise" else 1]
-        self._input_role = "input" if any(item.input for item in labels.items) else None
-        self._shown: set[int] = set()
+class Variables:
+    """Finds each name's value in an item, and remembers which were asked for."""
+
+    def __init__(self, judge: str, data: Dataset, outputs: int) -> None:
+        self._judge, self._data, self._columns = judge, data, data.columns
+        self._fields = list(dict.fromkeys(name for item in data.items for name in item.fields))
+        self._roles = names.OUTPUT_ROLES[outputs]
+        self._input_role = "input" if any(item.input for item in data.items) else None
+        self._shown_outputs: set[int] = set()
+        self._readers: dict[str, Reader] = {}
         own = (self._columns.input, *self._columns.outputs, *self._fields, self._input_role)
         self._known = list(dict.fromkeys((*filter(None, own), *self._roles)))
-        self.reader = cache(self._find_reader)
+
+    def reader(self, name: str) -> Reader | None:
+        if name not in self._readers and (reader := self._find_reader(name)):
+            self._readers[name] = reader
+        return self._readers.get(name)
+
+    def shown(self, item: Item) -> str:
+        """The item's text that the judge is given."""
+        return "\n".join([read(item) or "" for read in self._readers.values()])
+
+    def warnings(self) -> tuple[str, ...]:
+        return warn_of_empty(self._readers, self._data)
 
     def _find_reader(self, name: str) -> Reader | None:
         """The file's own names come before the names of the roles."""
@@ -48,7 +62,7 @@ class Scope:
     def _role_reader(self, name: str, input_: str | None, outputs: Sequence[str]) -> Reader | None:
         for slot, output in enumerate(outputs):
             if names.fold(name) == names.fold(output):
-                self._shown.add(slot)
+                self._shown_outputs.add(slot)
                 return lambda item: item.outputs[slot]
             if names.is_within(name, output):
                 self._refuse(name, "is a part of the output. Set `output-column` to that path")
@@ -57,9 +71,9 @@ class Scope:
         return None
 
     def _checked(self, name: str, reader: Reader) -> Reader:
-        for item in self._labels.items:
+        for item in self._data.items:
             if reader(item) is None:
-                where = f"{self._labels.source}, {item.place}"
+                where = f"{self._data.source}, {item.place}"
                 self._refuse(name, f"has no value in {where}. Give it one, even an empty one")
         return reader
 
@@ -74,7 +88,7 @@ class Scope:
     def refuse_unknown(self, name: str) -> NoReturn:
         close = difflib.get_close_matches(name, self._known)
         raise InputError(
-            f"{self._prompt}: the placeholder {name!r} is not a column of {self._labels.source}. "
+            f"{self._judge}: the placeholder {name!r} is not a column of {self._data.source}. "
             "Correct it, or write it without braces if it is only text.",
             f"Did you mean {close[0]}?" if close else names.listing(self._known),
         )
@@ -83,17 +97,26 @@ class Scope:
         for code in _CODE.finditer(text):
             if not code["formatted"] or names.among(code["formatted"], self._known):
                 raise InputError(
-                    f"{self._prompt}: {code[0]!r} is template code, which judgecal does not run. "
+                    f"{self._judge}: {code[0]!r} is template code, which judgecal does not run. "
                     "Put its result in a column, and name that in a plain placeholder."
                 )
 
     def check_outputs_shown(self) -> None:
         for slot, role in enumerate(self._roles):
-            if slot not in self._shown:
+            if slot not in self._shown_outputs:
                 raise InputError(
-                    f"{self._prompt} never shows the judge the {role}. "
+                    f"{self._judge} never shows the judge the {role}. "
                     f"Add {{{{{role}}}}}, or set `output-column` to the column that it does show."
                 )
 
     def _refuse(self, name: str, problem: str) -> NoReturn:
-        raise InputError(f"{self._prompt}: the placeholder {name!r} {problem}.")
+        raise InputError(f"{self._judge}: the placeholder {name!r} {problem}.")
+
+
+def warn_of_empty(readers: Mapping[str, Reader], data: Dataset) -> tuple[str, ...]:
+    """A judge gives plausible verdicts even when what it should go by never reaches it."""
+    return tuple(
+        f"`{name}` is empty in every row of {data.source}, so the judge never sees a value for it."
+        for name, read in readers.items()
+        if all((read(item) or "").strip() in _BLANKS for item in data.items)
+    )

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from judgecal.replies.claims import Claim, Rank, around
 from judgecal.replies.hedges import is_conditional
 from judgecal.replies.values import LONGEST, read_value
-from judgecal.scales.scale import TIE, TRUTH, A, B, Scale
+from judgecal.scales.base import Scale
+from judgecal.scales.words import TIE, TRUTH, A, B
 
 _SENTENCE_START = re.compile(r"^|(?<=[.!?] )", re.MULTILINE)
 _SMALL_TALK = re.compile(

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from judgecal.scales.scale import Label
+from judgecal.core.judgments import Label
 
 _CONTEXT = 200
 

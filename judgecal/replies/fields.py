@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from judgecal.core.judgments import Label
 from judgecal.replies.claims import Claim, Rank, around
 from judgecal.replies.hedges import is_conditional, is_hedged, names_other_scale
 from judgecal.replies.keys import Key, answer_to, read_key
@@ -10,7 +11,8 @@ from judgecal.replies.objects import Members, leaves
 from judgecal.replies.prose import in_sentences
 from judgecal.replies.text import plain_characters
 from judgecal.replies.values import ENDING, LONGEST, OFF_SCALE, offers_choice, read_value
-from judgecal.scales.scale import FAIL, PASS, TIE, TRUTH, Label, Scale, normalize
+from judgecal.scales.base import Scale
+from judgecal.scales.words import FAIL, PASS, TIE, TRUTH, normalize
 
 _WORD = r"[^\W\d][\w/-]{0,40}+(?:'s)?+(?: \d{1,3}\b)?"
 _NAMES = "verdict|judge?ment|decision|result|grade|winner|score|rating|category|label|assessment"

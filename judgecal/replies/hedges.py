@@ -2,7 +2,7 @@
 
 import re
 
-from judgecal.scales.scale import Scale
+from judgecal.scales.base import Scale
 
 CONCLUSION = re.compile(
     r"\b(?:therefore|thus|hence|so|overall|in (?:conclusion|summary)|ultimately|on balance)\b", re.I

@@ -4,9 +4,12 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from judgecal.config.settings import Kind
+from judgecal.core.judgments import Label
 from judgecal.replies.claims import Rank
 from judgecal.replies.values import QUALITY
-from judgecal.scales.scale import FAIL, PASS, TRUTH, USUAL_WORDS, Kind, Label, Scale
+from judgecal.scales.base import Scale
+from judgecal.scales.words import FAIL, PASS, TRUTH, USUAL_WORDS
 
 
 def _words(text: str) -> frozenset[str]:

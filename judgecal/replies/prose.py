@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from judgecal.core.judgments import Label
 from judgecal.replies.claims import Claim, Rank, around
 from judgecal.replies.hedges import CONCLUSION, is_hedged, names_other_scale, sentence_so_far
 from judgecal.replies.values import ENDING, LONGEST, SLOT, read_value, side_of
-from judgecal.scales.scale import PASS, TRUTH, Label, Scale
+from judgecal.scales.base import Scale
+from judgecal.scales.words import PASS, TRUTH
 
 _ADVERB = r"(?:(?:clearly|therefore|indeed|definitely|factually|fully|completely|entirely) )?"
 _DEGREE = r"(?:(?:clearly|therefore|slightly|significantly|marginally|much|far|overall) )?"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from judgecal.replies.objects import Members, split_objects
 from judgecal.replies.text import plain_characters, without_thinking
-from judgecal.scales.scale import normalize, to_number
+from judgecal.scales.words import normalize, to_number
 
 
 @dataclass(frozen=True, slots=True)

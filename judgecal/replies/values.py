@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from judgecal.scales.scale import FAIL, PASS, TIE, A, B, Label, Scale, normalize
+from judgecal.core.judgments import Label
+from judgecal.scales.base import Scale
+from judgecal.scales.words import FAIL, PASS, TIE, A, B, normalize
 
 OFF_SCALE = float("inf")
 """Stands for any score that the scale does not have."""

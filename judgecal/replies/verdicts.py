@@ -16,7 +16,7 @@ from judgecal.replies.quotes import ItemText
 from judgecal.replies.text import THINKING_TAG, plain_characters, without_markup, without_thinking
 from judgecal.replies.values import read_value
 from judgecal.replies.weighing import weigh
-from judgecal.scales.scale import Scale
+from judgecal.scales.base import Scale
 
 _SHORT = 40  # A longer reply is no bare label, and does not equal a part of its item by chance.
 _MOST_CLAIMS = 1000  # Each is looked up in the item. A reply with more is a model in a loop.

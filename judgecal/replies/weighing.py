@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from judgecal.core.judgments import Problem
+from judgecal.core.judgments import Label, Problem
 from judgecal.replies.claims import Claim, Rank
 from judgecal.replies.quotes import ItemText, in_quotation_marks, in_verdicts_place
 from judgecal.replies.values import OFF_SCALE, read_word
-from judgecal.scales.scale import FAIL, PASS, Label, Scale
+from judgecal.scales.base import Scale
+from judgecal.scales.words import FAIL, PASS
 
 
 def weigh(

@@ -95,7 +95,7 @@ def _standing(report: Report) -> list[Block]:
 def _details(report: Report) -> dict[str, list[Block]]:
     details = {}
     if found := report.validation:
-        details[mistakes.tally(found)] = mistakes.disagreements(found)
+        details[mistakes.count_types(found)] = mistakes.disagreements(found)
         details["Suggested changes to the prompt"] = mistakes.corrections(found)
         details["Metrics and confusion matrix"] = [
             *validation.metrics(found, report),

@@ -1,23 +1,13 @@
 """The lines that every report opens with."""
 
-from judgecal.core.numbers import count, exact, figure, interval, percent, point
+from judgecal.core.numbers import count, exact, interval, percent, point
 from judgecal.report import escape
 from judgecal.results.report import Report
 from judgecal.results.validation import Validation
+from judgecal.scales.kinds import SCALES
 
 OUTCOMES = {"BETTER": "better", "WORSE": "worse", "NO_CLEAR_CHANGE": "no clear change"}
 _RESULTS = {"pass": "Passed", "caveat": "Passed with caveats", "fail": "Failed"}
-_CLAUSES = {
-    "binary": {
-        "tpr": "passes {} of the items labelled pass (TPR)",
-        "tnr": "catches {} of the items labelled fail (TNR)",
-    },
-    "pairwise": {
-        "accuracy": "agrees with the label on {} of the pairs",
-        "consistency": "keeps {} of its picks when the two outputs change places",
-    },
-    "categories": {"accuracy": "picks the labelled category for {} of the items"},
-}
 
 
 def plain_heading(report: Report) -> str:
@@ -61,7 +51,7 @@ def _kappa(validation: Validation, threshold: float) -> str:
         left_out += f" and {len(validation.in_prompt):,} left out for being in the prompt"
     if tied := validation.dataset.no_consensus:
         left_out += f", and {tied:,} more left out because their annotators tie"
-    name = "Weighted kappa" if validation.kind == "score" else "Kappa"
+    name = SCALES[validation.kind].kappa_name
     kappa = validation.metrics.get("kappa")
     opening = f"{name} is {point(kappa, threshold)}, with {left_out}."
     if kappa is None:
@@ -78,20 +68,7 @@ def _kappa(validation: Validation, threshold: float) -> str:
 
 
 def _meaning(validation: Validation, report: Report) -> str:
-    """What the metrics mean for this judge. A clause whose metric is undefined is left out."""
-    metrics = validation.metrics
-    if validation.kind == "score":
-        error, offset = metrics.get("mae"), metrics.get("mean_offset")
-        if not error or not offset:
-            return ""
-        side = "lower" if offset.value < 0 else "higher"
-        return (
-            f"The judge misses the labelled score by {figure(error.value, digits=2)} points on "
-            f"average, and runs {figure(abs(offset.value), digits=2)} {side} overall."
-        )
-    clauses = [
-        clause.format(percent(estimate.value, *marks(report, name)))
-        for name, clause in _CLAUSES[validation.kind].items()
-        if (estimate := metrics.get(name))
-    ]
-    return f"The judge {' and '.join(clauses)}." if clauses else ""
+    values = {name: estimate.value for name, estimate in validation.metrics.items() if estimate}
+    return SCALES[validation.kind].describe(
+        values, lambda name: percent(values[name], *marks(report, name))
+    )

@@ -2,18 +2,18 @@
 
 from collections import Counter
 
+from judgecal.core.judgments import Label
 from judgecal.core.numbers import brief, count
 from judgecal.report.blocks import Block, Case, Quotation, cases, paragraphs
 from judgecal.report.escape import code
 from judgecal.results.validation import ChangedItem, Disagreement, Validation, in_turns
-from judgecal.scales.scale import Label
 
 
 def label(value: Label) -> str:
     return code(value, 60) if isinstance(value, str) else brief(value)
 
 
-def tally(validation: Validation) -> str:
+def count_types(validation: Validation) -> str:
     types = Counter(item.type for item in validation.disagreements)
     total = count(types.total(), "disagreement")
     if set(types) <= {"different"}:

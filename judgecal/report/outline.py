@@ -92,7 +92,7 @@ def sections(report: Report) -> list[Block]:
 def _validation_sections(report: Report) -> list[Block]:
     if not (found := report.validation):
         return []
-    disagreements = [*paragraphs(mistakes.tally(found) + "."), *mistakes.disagreements(found)]
+    disagreements = [*paragraphs(mistakes.count_types(found) + "."), *mistakes.disagreements(found)]
     untested = paragraphs("No bias test was run.")
     unchanged = paragraphs("The results suggest no change to the prompt.")
     verdict = [*paragraphs(heading(report) + "."), *bullets(*advice(report))]

@@ -114,7 +114,7 @@ def _findings(report: Report) -> list[RenderableType]:
 def _facts(report: Report) -> RichTable:
     facts = {"Labels": changes.label_summary(report), "Trend": changes.trend_summary(report)}
     if found := report.validation:
-        facts["Verdict"] = f"{found.verdict}. {mistakes.tally(found)}."
+        facts["Verdict"] = f"{found.verdict}. {mistakes.count_types(found)}."
         facts["Bias"] = ", ".join(f"{test.name} {validation.severity(test)}" for test in found.bias)
         facts["Probe"] = outline.probe_line(report)
     rows = [(label, _text(escape.clip(fact, 210))) for label, fact in facts.items() if fact]

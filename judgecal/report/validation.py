@@ -8,7 +8,8 @@ from judgecal.report.blocks import Block, Cell, Grid, Plot, Row, Table, bullets,
 from judgecal.report.escape import code
 from judgecal.report.headline import marks
 from judgecal.results.report import Report
-from judgecal.results.validation import Bias, Dataset, Validation
+from judgecal.results.validation import Bias, DatasetSummary, Validation
+from judgecal.scales.kinds import SCALES
 from judgecal.stats.estimate import Estimate
 
 METRICS = {
@@ -21,7 +22,6 @@ METRICS = {
     "ks_distance": "KS distance",
 }
 _IN_POINTS = ("mae", "mean_offset")
-_KINDS = {"binary": "pass or fail", "pairwise": "pairs", "score": "scores"}
 _CELL_NAMES = ((" (TP)", " (FP)"), (" (FN)", " (TN)"))
 _MOST_CLASSES = 12
 _MOST_IDS = 20
@@ -49,7 +49,7 @@ def kappa_plot(report: Report) -> Plot | None:
 
 def dataset(validation: Validation) -> list[Block]:
     data, latency = validation.dataset, validation.latency
-    kind = _KINDS.get(validation.kind, validation.kind)
+    kind = SCALES[validation.kind].noun
     scale = f" from {data.scale[0]:g} to {data.scale[1]:g}" if data.scale else ""
     sample = f", sampled from {data.sampled_from:,}" if data.sampled_from else ""
     reasons = ", ".join(f"{n:,} {problem}" for problem, n in validation.unscored_reasons.items())
@@ -70,7 +70,7 @@ def dataset(validation: Validation) -> list[Block]:
     return bullets(*(f"{name}: {fact}" for name, fact in facts.items() if fact), *file_notes(data))
 
 
-def file_notes(data: Dataset) -> list[str]:
+def file_notes(data: DatasetSummary) -> list[str]:
     rows = {"not yet labelled": data.unlabelled, "on which the annotators tie": data.no_consensus}
     left_out = [f"Left out: {count(n, 'row')} {why}." for why, n in rows.items() if n]
     return [*left_out, *data.notes]
@@ -85,8 +85,8 @@ def metrics(validation: Validation, report: Report) -> list[Block]:
     rows = []
     for name, estimate in shown.items():
         held = marks(report, name)
-        weighted = name == "kappa" and validation.kind == "score"
-        cells = ["Weighted kappa" if weighted else metric_name(name), point(estimate, *held)]
+        title = SCALES[validation.kind].kappa_title if name == "kappa" else metric_name(name)
+        cells = [title, point(estimate, *held)]
         cells.append(interval(estimate, *held) if estimate else "")
         if bootstrap:
             resampled = bootstrap.metrics.get(name)
@@ -135,13 +135,13 @@ def _resampling(validation: Validation) -> str:
 
 def matrix(validation: Validation) -> list[Block]:
     """Verdicts down the side and labels across the top."""
-    table = validation.matrix
-    names = [code(name, 40) if validation.kind == "categories" else name for name in table.classes]
+    table, are_own = validation.matrix, SCALES[validation.kind].has_own_classes
+    names = [code(name, 40) if are_own else name for name in table.classes]
     totals = [sum(counts) for counts in table.counts]
     recall = [
         Row([name, f"{total:,}", estimated(found)], Plot(found, (0, 1)))
         for name, total, found in zip(names, totals, table.recall, strict=False)
-        if found and validation.kind == "categories"
+        if found and are_own
     ]
     by_class: list[Block] = [Table(["Label", "Items", "Recall (95% CI)"], recall)] if recall else []
     if len(names) > _MOST_CLASSES:

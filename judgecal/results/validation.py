@@ -7,12 +7,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from judgecal.core.judgments import Problem
+from judgecal.core.judgments import Label, Problem
 from judgecal.results.base import Result
-from judgecal.scales.scale import Kind, Label
 from judgecal.stats.estimate import Estimate
 
-Verdict = Literal["DEPLOY", "DEPLOY WITH CAVEATS", "REVISE", "INCONCLUSIVE"]
+Recommendation = Literal["DEPLOY", "DEPLOY WITH CAVEATS", "REVISE", "INCONCLUSIVE"]
 Severity = Literal["MAJOR", "MINOR", "PASS", "NOT_TESTED"]
 Outcome = Literal["BETTER", "WORSE", "NO_CLEAR_CHANGE"]
 DisagreementType = Literal["too_strict", "too_lenient", "different", "ambiguous", "judge_error"]
@@ -58,7 +57,7 @@ class Orders(Result):
     second_slot: int
 
 
-class Dataset(Result):
+class DatasetSummary(Result):
     source: str
     columns: dict[str, str] = Field(default_factory=dict)
     """The column that was read for each role."""
@@ -156,8 +155,10 @@ class Validation(Result):
     """The prompt file, column or function that judged."""
     model: str | None = None
     verdict_pattern: str | None = None
-    kind: Kind
-    verdict: Verdict | None = None
+    verdict_words: dict[str, str] | None = None
+    """The judge's own words, each with the class that it was read as."""
+    kind: str
+    verdict: Recommendation | None = None
     """Set by the gate, so None for a baseline."""
     items: int
     """The scored, the unscored, and those that the prompt shows as examples."""
@@ -165,7 +166,7 @@ class Validation(Result):
     unscored: int
     unscored_reasons: dict[Problem, int]
     in_prompt: tuple[str, ...] = ()
-    dataset: Dataset
+    dataset: DatasetSummary
     confusion: Confusion | None
     matrix: Matrix
     orders: Orders | None = None

@@ -1,51 +1,55 @@
-"""One run, from settings to a report. The command, the Action and the library all call this."""
+"""Runs a project: load, ask, measure, gate. The command, the Action and the library call this."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from judgecal.analysis.comparison import compare
-from judgecal.analysis.evidence import Evidence
-from judgecal.analysis.gate import Findings, decide
-from judgecal.config.resolve import pick
-from judgecal.config.settings import Settings
+from judgecal.analysis.gate import Measurements, decide, refuse_idle_gates
+from judgecal.analysis.measure import measure
+from judgecal.analysis.metrics import measure_metrics
+from judgecal.analysis.paired import Paired, excerpt_of, pair
+from judgecal.analysis.questions import plan_questions, select_items
 from judgecal.core.concurrency import OnProgress, together
-from judgecal.core.items import LabelSet
-from judgecal.core.judgments import Judgment
-from judgecal.core.specs import RunSpec
-from judgecal.errors import RunError
+from judgecal.core.items import Dataset
+from judgecal.core.judgments import Judgments
+from judgecal.core.specs import AnalysisSpec, Check, JudgeSpec, Project
+from judgecal.data.changes import changed_labels
+from judgecal.data.load import load_data
+from judgecal.errors import InputError, RunError, UnknownModelError
+from judgecal.judging.ask import ask, bind_judge
+from judgecal.judging.judge import Judge, UnreadableRepliesError
 from judgecal.models.pool import ModelPool
 from judgecal.models.transcript import Transcript
+from judgecal.probing.items import load_probe
 from judgecal.probing.measure import measure_probe
 from judgecal.probing.run import ProbeRun, run_probe
-from judgecal.results.probe import Probe
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
-from judgecal.results.validation import Comparison, LabelChanges, Validation
-from judgecal.run.plan import BASE_LABELS, BASELINE, InMemory, Plan, make_plan
+from judgecal.results.validation import Comparison, LabelChange, LabelChanges
+from judgecal.scales.labels import Labels
+
+CANDIDATE, BASELINE, BASE_LABELS = "the candidate", "the baseline", "the earlier labels"
+WITHHELD = (
+    "This repository is public and the label file is not in it, so the items' text and ids and the "
+    "judge's replies are withheld. Without the replies, this run cannot be replayed."
+)
 
 
 @dataclass(frozen=True)
 class Run:
-    """A report, with all that the run folder keeps beside it."""
+    """One check's report, with all that the run folder keeps beside it."""
 
+    check: Check
     report: Report
-    settings: Settings
-    evidence: Evidence | None
-    baseline_evidence: Evidence | None
+    data: Dataset | None
+    candidate: Paired | None
+    baseline: Paired | None
     probe_runs: Sequence[ProbeRun]
-    prompts: Mapping[str, str]
-    """The text of each prompt, by the name of its setting."""
+    probe_prompt: str | None
     transcript: Transcript | None
-    """None once the text has been withheld."""
-
-    @property
-    def labels(self) -> LabelSet | None:
-        return self.evidence.labels if self.evidence else None
-
-    @property
-    def judgments(self) -> Sequence[Judgment]:
-        return self.evidence.judgments if self.evidence else ()
+    """None where text is withheld."""
 
 
 class NoRegimeError(RunError):
@@ -56,126 +60,155 @@ class NoRegimeError(RunError):
         self.runs = runs
 
 
-@dataclass
-class _Answers:
-    candidate: Evidence | None = None
-    baseline: Evidence | None = None
-    on_base_labels: Evidence | None = None
-    probe_runs: Sequence[ProbeRun] = field(default_factory=list)
-    probe: Probe | None = None
-    probe_error: RunError | None = None
-
-
-async def run_check(
-    settings: Settings,
-    *,
-    given: InMemory = InMemory(),  # noqa: B008 (frozen)
-    on_progress: OnProgress | None = None,
-    env: Mapping[str, str] = os.environ,
-    baseline_optional: bool = False,
-) -> Run | Forecast:
-    """A dry run gives a forecast. With `baseline_optional`, a broken baseline is a note."""
-    async with ModelPool(pick(RunSpec, settings), on_progress, env) as pool:
-        plan = make_plan(settings, given, pool, baseline_optional)
-        answers = await _ask(plan)
-        if settings.dry_run:
+async def run_project(
+    project: Project, on_progress: OnProgress | None = None, env: Mapping[str, str] = os.environ
+) -> list[Run] | Forecast:
+    """A run for each check, or a dry run's forecast. All input is checked before the first call."""
+    async with ModelPool(project.run, on_progress, env) as pool:
+        checks = [_Runner(check, pool) for check in project.checks]
+        await together(*(check.ask() for check in checks))
+        if project.run.dry_run:
             return pool.forecast()
         if pool.drop_outdated():
-            answers = await _ask(plan)
-    if answers.probe_error and not answers.candidate:
-        raise NoRegimeError(answers.probe_error, answers.probe_runs)
-    return Run(
-        report=_report(plan, answers, settings, pool),
-        settings=settings,
-        evidence=answers.candidate,
-        baseline_evidence=answers.baseline,
-        probe_runs=answers.probe_runs,
-        prompts=_prompts(plan),
-        transcript=pool.transcript(),
-    )
+            await together(*(check.ask() for check in checks))
+        return [check.finish() for check in checks]
 
 
-async def _ask(plan: Plan) -> _Answers:
-    """Every call of the run, overlapping. A probe with too few usable runs does not end it."""
-    answers = _Answers()
+@dataclass(frozen=True)
+class _Task:
+    """One judge to be asked about one set of items."""
 
-    async def candidate() -> None:
-        if plan.candidate:
-            answers.candidate = await plan.candidate.collect()
+    judge: Judge
+    data: Dataset
+    labels: Labels
+    analysis: AnalysisSpec
 
-    async def baseline() -> None:
-        if plan.baseline:
-            with plan.comparing_with(BASELINE):
-                answers.baseline = await plan.baseline.collect()
 
-    async def base_labels() -> None:
-        if plan.on_base_labels:
-            with plan.comparing_with(BASE_LABELS):
-                answers.on_base_labels = await plan.on_base_labels.collect()
+class _Runner:
+    """Takes one check through its three steps: loading, `ask` and `finish`."""
 
-    async def probe() -> None:
-        if probing := plan.probing:
-            answers.probe_runs = await run_probe(probing.task, probing.model, probing.settings)
+    def __init__(self, check: Check, pool: ModelPool) -> None:
+        self._check, self._pool = check, pool
+        self._notes = list(check.notes)
+        self._tasks: dict[str, _Task] = {}
+        self._table: Judgments = {}
+        self._label_changes: list[LabelChange] = []
+        self._probe_runs: list[ProbeRun] = []
+        if check.data and check.candidate:
+            data, labels = load_data(check.data, check.label_readings)
+            refuse_idle_gates(check.gate, labels.scale, data.source)
+            self._add(CANDIDATE, check.candidate, data, labels, check.analysis)
+            if check.baseline:
+                with self._optional(BASELINE):
+                    self._add(BASELINE, check.baseline, data, labels, check.analysis.quickly())
+            with self._optional(BASE_LABELS):
+                self._add_base_labels(check.candidate, data, labels)
+        self._probe = load_probe(check.probe) if check.probe else None
+        self._probed = pool.model(check.probe.model) if check.probe else None
+
+    def _add(
+        self, role: str, spec: JudgeSpec, data: Dataset, labels: Labels, analysis: AnalysisSpec
+    ) -> None:
+        data = select_items(data, labels, analysis)
+        judge = bind_judge(spec, data, labels.scale, self._pool, self._check.gate.max_unscored)
+        self._tasks[role] = _Task(judge, data, labels, analysis)
+        self._notes += spec.prompt.notes if spec.prompt else ()
+
+    def _add_base_labels(self, candidate: JudgeSpec, data: Dataset, labels: Labels) -> None:
+        check = self._check
+        if not check.base_data:
+            return
+        earlier, before = load_data(check.base_data, [candidate.scale], scale=labels.scale)
+        for item, old, new in changed_labels(earlier, before, data, labels):
+            id_, place, *_ = excerpt_of(item, "", check.withholds_text)
+            self._label_changes.append(LabelChange(id=id_, place=place, before=old, after=new))
+        if self._label_changes:
+            self._add(BASE_LABELS, candidate, earlier, before, check.analysis.kappa_only())
+
+    @contextmanager
+    def _optional(self, role: str) -> Iterator[None]:
+        """Turns a fault of the base into a note, where the check allows that.
+
+        An outage or a cap is no such fault: passing over it could let a worse judge through.
+        """
+        try:
+            yield
+        except (InputError, UnreadableRepliesError, UnknownModelError) as error:
+            if role == CANDIDATE or not self._check.base_is_optional:
+                raise
+            self._tasks.pop(role, None)
+            self._notes.append(f"There is no comparison with {role}. {error.message}")
+
+    async def ask(self) -> None:
+        """Makes every call of the check, overlapping."""
+
+        async def judge(role: str, task: _Task) -> None:
+            questions = plan_questions(task.data, task.labels, task.judge.info, task.analysis)
+            with self._optional(role):
+                await ask(task.judge, questions, self._table)
+
+        async def probe() -> None:
+            if self._probe and self._probed:
+                self._probe_runs = await run_probe(
+                    self._probe, self._probed, self._pool.run.dry_run
+                )
+
+        await together(*(judge(*each) for each in self._tasks.items()), probe())
+
+    def finish(self) -> Run:
+        check, pool = self._check, self._pool
+        paired = {
+            role: pair(task.data, task.labels, self._table, task.judge.info, check.withholds_text)
+            for role, task in self._tasks.items()
+        }
+        measured = self._measure(paired)
+        gate, verdict = decide(measured, check.gate)
+        notes = sorted({*self._notes, *(self._probe.notes if self._probe else ())})
+        report = Report(
+            gate=gate,
+            probe=measured.probe,
+            probe_error=measured.probe_error,
+            validation=measured.validation
+            and measured.validation.model_copy(update={"verdict": verdict}),
+            comparison=measured.comparison,
+            label_changes=measured.label_changes,
+            usage=pool.usage(),
+            notes=(*notes, *[WITHHELD] * check.withholds_text),
+        )
+        return Run(
+            check,
+            report,
+            data=self._tasks[CANDIDATE].data if paired else None,
+            candidate=paired.get(CANDIDATE),
+            baseline=paired.get(BASELINE),
+            probe_runs=self._probe_runs,
+            probe_prompt=self._probe.prompt if self._probe else None,
+            transcript=None if check.withholds_text else pool.transcript(),
+        )
+
+    def _measure(self, paired: Mapping[str, Paired]) -> Measurements:
+        """A probe with too few usable runs ends the run only if there is nothing else to report."""
+        check, probe, probe_error = self._check, None, None
+        if self._probe:
             try:
-                answers.probe = measure_probe(probing.task.items, answers.probe_runs, probing.model)
+                probe = measure_probe(self._probe.items, self._probe_runs, self._probed)
             except RunError as error:
-                answers.probe_error = error
+                if not paired:
+                    raise NoRegimeError(error, self._probe_runs) from error
+                probe_error = str(error)
+        return Measurements(
+            measure(paired[CANDIDATE], check.analysis, check.gate) if paired else None,
+            self._compare(paired[BASELINE], paired[CANDIDATE]) if BASELINE in paired else None,
+            self._list_label_changes(paired.get(BASE_LABELS)) if self._label_changes else None,
+            probe,
+            probe_error,
+        )
 
-    await together(candidate(), baseline(), base_labels(), probe())
-    return answers
+    def _compare(self, baseline: Paired, candidate: Paired) -> Comparison:
+        analysis = self._tasks[BASELINE].analysis
+        validation = measure(baseline, analysis, self._check.gate)
+        return compare(baseline, candidate, validation, analysis.seed)
 
-
-def _report(plan: Plan, answers: _Answers, settings: Settings, pool: ModelPool) -> Report:
-    findings = Findings(
-        validation=_validation(plan, answers),
-        comparison=_comparison(plan, answers, settings.seed),
-        label_changes=_label_changes(plan, answers),
-        probe=answers.probe,
-        probe_error=str(answers.probe_error) if answers.probe_error else None,
-    )
-    gate, verdict = decide(findings, settings)
-    validation = findings.validation
-    return Report(
-        gate=gate,
-        probe=findings.probe,
-        probe_error=findings.probe_error,
-        validation=validation.model_copy(update={"verdict": verdict}) if validation else None,
-        comparison=findings.comparison,
-        label_changes=findings.label_changes,
-        usage=pool.usage(),
-        notes=sorted(set(plan.notes)),
-    )
-
-
-def _validation(plan: Plan, answers: _Answers) -> Validation | None:
-    if not plan.candidate or not answers.candidate:
-        return None
-    return plan.candidate.validation(answers.candidate)
-
-
-def _comparison(plan: Plan, answers: _Answers, seed: int) -> Comparison | None:
-    if not plan.baseline or not answers.baseline or not answers.candidate:
-        return None
-    baseline = plan.baseline.validation(answers.baseline)
-    return compare(answers.baseline, answers.candidate, baseline, seed)
-
-
-def _label_changes(plan: Plan, answers: _Answers) -> LabelChanges | None:
-    if not plan.label_changes:
-        return None
-    kappa = None
-    if plan.on_base_labels and answers.on_base_labels:
-        kappa = plan.on_base_labels.validation(answers.on_base_labels).metrics["kappa"]
-    return LabelChanges(changes=plan.label_changes, base_kappa=kappa)
-
-
-def _prompts(plan: Plan) -> dict[str, str]:
-    trials = [trial for trial in (plan.baseline, plan.candidate) if trial]
-    prompts = {
-        name: trial.contender.prompt.text
-        for name, trial in zip(("judge", "judge-b"), trials, strict=False)
-        if trial.contender.prompt
-    }
-    if plan.probing:
-        prompts["probe-prompt"] = plan.probing.task.prompt
-    return prompts
+    def _list_label_changes(self, on_base: Paired | None) -> LabelChanges:
+        kappa = measure_metrics(on_base, self._check.analysis.seed)["kappa"] if on_base else None
+        return LabelChanges(changes=self._label_changes, base_kappa=kappa)

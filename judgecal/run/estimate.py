@@ -6,24 +6,30 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from judgecal.analysis.pass_rate import correct_pass_rate
-from judgecal.config.settings import Settings
-from judgecal.core.specs import InputFile
-from judgecal.data.labels import load_unlabelled
+from judgecal.core.judgments import PLAIN
+from judgecal.core.specs import DataSpec, InputFile, JudgeSpec
+from judgecal.data.load import load_unlabelled
 from judgecal.data.text import read_text
 from judgecal.errors import InputError
 from judgecal.judging.recorded import RecordedJudge
 from judgecal.results.report import Report
 from judgecal.results.validation import PassRate, Validation
-from judgecal.scales.scale import BINARY
+from judgecal.scales.binary import BINARY
 
 
-async def estimate_pass_rate(report: Path, verdicts: Path, settings: Settings) -> PassRate:
-    validation = _load_validation(report / "report.json" if report.is_dir() else report)
+async def estimate_pass_rate(
+    report: Path, verdicts: DataSpec, pattern: str | None, max_unscored: float
+) -> PassRate:
+    validation = _load_validation(report)
     # Verdicts are read as the validation read them: "no" may have been its pass.
-    scale = replace(BINARY, words=validation.dataset.label_words)
-    judge = RecordedJudge(scale, settings.over({"verdict_pattern": validation.verdict_pattern}))
-    judgments = await judge.judge(load_unlabelled(verdicts, settings, scale))
-    return correct_pass_rate(validation, judgments, settings.max_unscored)
+    words = validation.verdict_words or validation.dataset.label_words
+    scale, spec = (
+        replace(BINARY, words=words),
+        JudgeSpec("", pattern=pattern or validation.verdict_pattern),
+    )
+    data = load_unlabelled(verdicts, scale)
+    judgments = await RecordedJudge(spec, data, scale).judge(PLAIN, data.items)
+    return correct_pass_rate(validation, judgments or [], max_unscored)
 
 
 def _load_validation(path: Path) -> Validation:

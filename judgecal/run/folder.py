@@ -1,133 +1,147 @@
-"""The run folder: a run's reports, and all that it takes to check or replay them."""
+"""A folder of results, in which no input and no file of the user's is ever changed."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import json
+import os
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from glob import glob
+from itertools import count
 from pathlib import Path
 
-from pydantic_core import to_json
+from judgecal.core.specs import FolderSpec
+from judgecal.errors import InputError, JudgecalError, RunError
+from judgecal.models.transcript import MANIFEST, REPLIES_FILE
+from judgecal.probing.files import AGGREGATE, RUN_FILES
+from judgecal.run import files
 
-from judgecal.config.settings import Settings, option_name
-from judgecal.core.version import VERSION
-from judgecal.errors import InputError
-from judgecal.models.transcript import MANIFEST
-from judgecal.probing.files import write_probe_files
-from judgecal.probing.run import ProbeRun
-from judgecal.report.headline import heading
-from judgecal.report.html import render_html
-from judgecal.report.junit import render_junit
-from judgecal.report.markdown import render_markdown, render_probe
-from judgecal.results.probe import Probe
-from judgecal.results.report import Report
-from judgecal.run.check import Run
+Files = Mapping[str, Iterable[bytes]]
+"""The content of each file, by its path in the folder."""
 
-FORMAT = 1
-# The probe's REPORT.md would collide with report.md where file names ignore case.
-PROBE_FOLDER, PROBE_REPORT = "probe", "REPORT.md"
-OUR_FILES = (
-    MANIFEST, "report.json", "report.md", "report.html", "junit.xml", "items.jsonl",
-    "prompts/judge.md", "prompts/judge-b.md", "prompts/probe-prompt.md",
-    "probe/run-[0-9]*.json", "probe/aggregate.json", "probe/REPORT.md",
-)  # fmt: skip
-
-
-def prepare_folder(folder: Path) -> None:
-    """Finds out before any call that the results will have somewhere to go."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another.") from error
+PROBE_RESULTS = (AGGREGATE, "REPORT.md")
+PROBE_FILES = (RUN_FILES, *PROBE_RESULTS)
+REPORTS = ("report.json", "report.md", "report.html", "junit.xml")
+# The probe has a folder of its own, as REPORT.md is report.md where names ignore case.
+RUN_RESULTS = (*REPORTS, "action.json", *(f"probe/{name}" for name in PROBE_RESULTS))
+"""The files that say how a run ended."""
+RUN_FOLDER = (
+    *RUN_RESULTS,
+    MANIFEST,
+    REPLIES_FILE,
+    "items.jsonl",
+    f"probe/{RUN_FILES}",
+    "prompts/*",
+)
 
 
-def prepare_run_folder(folder: Path) -> None:
-    prepare_folder(folder)
-    manifest = folder / MANIFEST
-    is_ours = manifest.is_file() and b'"judgecal":' in manifest.read_bytes()[:100]
-    if not is_ours and (taken := _our_files(folder)):
-        raise InputError(
-            f"{taken[0]} would be overwritten, and {folder} is not an earlier run's folder. "
-            "Set `out` to a new folder."
-        )
+class Folder:
+    """A folder of results. Its methods take paths in it, or patterns for them."""
+
+    def __init__(self, spec: FolderSpec) -> None:
+        self.path = spec.path
+        self._inputs = list(spec.inputs.values())
+        # These inputs stand where their own copies would go.
+        copies = {f"prompts/{setting}.md": path for setting, path in spec.inputs.items()}
+        if spec.replays and (spec.replays / REPLIES_FILE).exists():
+            copies |= {name: spec.replays / name for name in (REPLIES_FILE, MANIFEST)}
+        self._in_place = {n for n, path in copies.items() if files.is_among(self.path / n, [path])}
+
+    def clear(self, patterns: Iterable[str]) -> None:
+        """Removes an earlier run's files, which would otherwise pass for this one's."""
+        with self._writing(InputError):
+            self._adopt_unlisted_run()
+            self._remove(patterns)
+
+    def reserve(self, patterns: Sequence[str]) -> None:
+        """Refuses, before any call, a folder in which these files cannot or must not be written."""
+        with self._writing(InputError):
+            self._adopt_unlisted_run()
+            for path in self._find(patterns):
+                if files.is_among(path, self._inputs):
+                    raise InputError(
+                        f"{path} is an input, and would be overwritten. Set another `out`."
+                    )
+                if not files.is_ours(path):
+                    why = (
+                        "it was changed after judgecal wrote it"
+                        if files.was_ours(path)
+                        else "judgecal did not write it"
+                    )
+                    raise InputError(
+                        f"{path} would be overwritten, and {why}. "
+                        "Move it, or set `out` to another folder."
+                    )
+            files.prepare(self.path)
+
+    def write(self, contents: Files, replacing: Iterable[str]) -> None:
+        with self._writing(RunError):
+            self._remove(replacing)
+            for name, chunks in contents.items():
+                path = self.path / name
+                if name in self._in_place:
+                    continue
+                if self._is_behind_link(path) or files.is_among(path, self._inputs):
+                    raise FileExistsError(0, "It leads to another file", str(path))
+                files.write(path, chunks, keeps_part=name == REPLIES_FILE)
+
+    def _find(self, patterns: Iterable[str]) -> list[Path]:
+        names = (n for pattern in patterns for n in sorted(glob(pattern, root_dir=self.path)))  # noqa: PTH207
+        paths = (self.path / name for name in names if Path(name).as_posix() not in self._in_place)
+        return [path for path in paths if not self._is_behind_link(path)]
+
+    def _remove(self, patterns: Iterable[str]) -> None:
+        for path in self._find(patterns):
+            if not files.is_among(path, self._inputs):
+                files.remove(path)
+
+    def _is_behind_link(self, path: Path) -> bool:
+        return path.parent != self.path and path.parent.is_symlink()
+
+    @contextmanager
+    def _writing(self, error_type: type[JudgecalError]) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise error_type(
+                f"Cannot write {error.filename or f'in {self.path}'}: {error.strerror}. "
+                "Make room, or set `out` to another folder."
+            ) from error
+
+    def _adopt_unlisted_run(self) -> None:
+        """Takes over a run that has no checksums. It may have been edited, so it is zipped."""
+        found = [path for path in self._find(_unlisted_run(self.path)) if path.is_file()]
+        if not found:
+            return
+        names = (self.path / f"earlier-run{f'-{n}' if n > 1 else ''}.zip" for n in count(1))
+        with zipfile.ZipFile(
+            next(n for n in names if not os.path.lexists(n)), "x", zipfile.ZIP_DEFLATED
+        ) as archive:
+            for path in filter(lambda path: not path.is_symlink(), found):
+                archive.write(path, path.relative_to(self.path))
+        for path in found:
+            files.claim(path)
 
 
-def write_run_folder(run: Run, folder: Path) -> None:
-    """Replaces what an earlier run wrote there."""
-    prepare_run_folder(folder)
-    files: dict[str, Iterable[bytes]] = {
-        MANIFEST: [_manifest(run)],
-        "report.json": [run.report.model_dump_json(indent=2).encode(), b"\n"],
-        "report.md": [render_markdown(run.report).encode()],
-        "report.html": [render_html(run.report).encode()],
-        "junit.xml": [render_junit(run.report).encode()],
-        **{f"prompts/{name}.md": [text.encode()] for name, text in run.prompts.items()},
-    }
-    if run.evidence:
-        files["items.jsonl"] = _item_lines(run)
+def _unlisted_run(folder: Path) -> list[str]:
+    """The files of a run that judgecal's own manifest or aggregate shows, but no checksum does."""
 
-    clear_run_folder(folder)
-    for name, chunks in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        with (folder / name).open("wb") as file:
-            file.writelines(chunks)
-    if run.probe_runs:
-        write_probe_folder(folder / PROBE_FOLDER, run.probe_runs, run.report)
-    if run.transcript:
-        run.transcript.save(folder)
+    def unlisted(name: str) -> object:
+        with suppress(OSError, ValueError, RecursionError):
+            return (
+                None if files.was_ours(folder / name) else json.loads((folder / name).read_bytes())
+            )
+        return None
 
-
-def clear_run_folder(folder: Path) -> None:
-    """Removes an earlier run's reports, which would otherwise pass for this one's."""
-    for stale in _our_files(folder):
-        if stale.parent.resolve().is_relative_to(folder.resolve()):  # never through a link
-            stale.unlink()
-
-
-def write_probe_folder(folder: Path, runs: Sequence[ProbeRun], report: Report | None) -> None:
-    (folder / PROBE_REPORT).unlink(missing_ok=True)
-    write_probe_files(folder, runs, report.probe if report else None)
-    if report and report.probe:
-        write_probe_report(folder, report.probe, "" if report.validation else heading(report))
-
-
-def write_probe_report(folder: Path, probe: Probe, gate_heading: str = "") -> None:
-    (folder / PROBE_REPORT).write_text(render_probe(probe, gate_heading), encoding="utf-8")
-
-
-def _our_files(folder: Path) -> list[Path]:
-    return sorted(path for pattern in OUR_FILES for path in folder.glob(pattern) if path.is_file())
-
-
-def _manifest(run: Run) -> bytes:
-    # Not a subclass's fields, nor the address: either can hold a credential.
-    names = set(Settings.model_fields) - {"base_url"}
-    settings = run.settings.model_dump(mode="json", include=names)
-    manifest = {
-        "judgecal": VERSION,
-        "format": FORMAT,
-        "settings": {option_name(name): value for name, value in settings.items()},
-        "prompts": dict(run.prompts),
-        "failed_calls": run.transcript.failed_calls if run.transcript else [],
-    }
-    return to_json(manifest, indent=2) + b"\n"
-
-
-def _item_lines(run: Run) -> Iterator[bytes]:
-    evidence, baseline = run.evidence, run.baseline_evidence
-    assert evidence
-    for index, item in enumerate(evidence.labels.items):
-        judgment = evidence.judgments[index]
-        line = {
-            "id": item.id,
-            "place": item.place,
-            "label": item.label,
-            "verdict": judgment.verdict,
-            "problem": judgment.problem,
-            "reasoning": judgment.reasoning,
-            "latency": judgment.latency,
-            "in_prompt": item.id in evidence.in_prompt,
-        }
-        if evidence.swapped:
-            line["swapped_verdict"] = evidence.swapped[index].verdict
-        if baseline:
-            line["baseline_verdict"] = baseline.judgments[index].verdict
-        yield to_json(line) + b"\n"
+    names: list[str] = []
+    match unlisted(AGGREGATE):
+        case {"aggregate": {"regime_guess": str()}}:
+            names += PROBE_FILES
+    match unlisted(MANIFEST):
+        case {"judgecal": str(), "format": int(), "prompts": dict(prompts)}:
+            names += [name for name in RUN_FOLDER if name != "prompts/*"]
+            names += [
+                f"prompts/{path.name}"
+                for path in folder.glob("prompts/*.md")
+                if path.is_file() and path.read_bytes() == str(prompts.get(path.stem)).encode()
+            ]
+    return names

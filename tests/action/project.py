@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from io import BytesIO, StringIO
 from pathlib import Path
 
-from judgecal.action.action import run_action
+from judgecal.action.main import run_action
 from tests.fakes.github import REPOSITORY, TOKEN, runtime_token
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from judgecal.action.inputs import ActionSettings
-from judgecal.config.settings import option_name
+from judgecal.core.names import option_name
 from tests.action.project import JUDGE, LABELS, ROOT, jsonl, prompt, rows
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())

@@ -46,7 +46,7 @@ def test_an_error_replaces_a_green_comment(project, changes, inputs):
 
 def test_so_does_a_bug(project, monkeypatch):
     project.pull_request(REWORDED)
-    monkeypatch.setattr("judgecal.action.action.write_run_folder", lambda *_: 1 / 0)
+    monkeypatch.setattr("judgecal.action.main.run_contents", lambda *_: 1 / 0)
     assert project.pull_request(REWORDED).code == 3
     assert "ZeroDivisionError" in project.comment
 

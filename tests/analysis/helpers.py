@@ -1,47 +1,65 @@
-from judgecal.analysis.evidence import Evidence
 from judgecal.analysis.measure import measure
+from judgecal.analysis.paired import pair
+from judgecal.config.resolve import pick
 from judgecal.config.settings import Settings
-from judgecal.core.items import Item, LabelSet
-from judgecal.core.judgments import Judgment
-from judgecal.scales.scale import BINARY, FAIL, PASS, Scale
+from judgecal.core.items import Dataset, Item
+from judgecal.core.judgments import PLAIN, SWAPPED, JudgeInfo, Judgment
+from judgecal.core.specs import AnalysisSpec, GateSpec, JudgeSpec
+from judgecal.scales.binary import BINARY
+from judgecal.scales.categories import Categories
+from judgecal.scales.labels import Labels
+from judgecal.scales.score import Score
+from judgecal.scales.words import FAIL, PASS
 
-ONE_TO_FIVE = Scale("score", bounds=(1, 5))
-COLOURS = Scale("categories", ("red", "green", "blue", "grey"))
+ONE_TO_FIVE = Score(bounds=(1, 5))
+COLOURS = Categories(
+    ("red", "green", "blue", "grey"), words={c: c for c in ("red", "green", "blue", "grey")}
+)
+
+
+def specs(**settings):
+    settings = Settings(**settings)
+    return pick(AnalysisSpec, settings), pick(GateSpec, settings)
 
 
 def judgments(verdicts):
-    return [Judgment(None, problem="no verdict") if v is None else Judgment(v) for v in verdicts]
+    return [
+        v if isinstance(v, Judgment) else Judgment(v, problem="no verdict" if v is None else None)
+        for v in verdicts
+    ]
 
 
-def label_set(labels, scale=BINARY, **columns):
-    """Each of `columns` is a field of Item, with a value for every label."""
-    sides = 2 if scale.kind == "pairwise" else 1
+def labelled(labels, scale=BINARY, votes=(), **columns):
+    """Items and their labels, with None for a tie. `columns` has values for fields of Item."""
     items = []
-    for at, label in enumerate(labels):
-        fields = {"input": f"Question {at:06}", "outputs": (f"Answer {at:06}.",) * sides}
+    for at in range(len(labels)):
+        fields = {"input": f"Question {at:06}", "outputs": (f"Answer {at:06}.",) * scale.outputs}
         fields |= {name: values[at] for name, values in columns.items()}
-        items.append(Item(id=str(at), place=f"line {at + 1}", label=label, **fields))
-    voters = len(items[0].votes)
-    return LabelSet("labels", scale, items, annotators=tuple("pqrstu"[:voters]))
+        items.append(Item(id=str(at), place=f"line {at + 1}", **fields))
+    consensus = {str(at): label for at, label in enumerate(labels) if label is not None}
+    annotators = tuple("pqrstu"[: len(votes[0])]) if votes else ()
+    by_id = {str(at): each for at, each in enumerate(votes)}
+    return Dataset("labels", items), Labels(scale, consensus, annotators, by_id)
 
 
-def evidence(labels, verdicts, scale=BINARY, swapped=None, shown=(), **columns):
-    return Evidence(
-        label_set(labels, scale, **columns),
-        judgments(verdicts),
-        swapped and judgments(swapped),
-        frozenset(map(str, shown)),
-        is_live=False,
-    )
+def paired(labels, verdicts, scale=BINARY, swapped=None, shown=(), **columns):
+    """A recorded judge's verdicts beside the labels."""
+    judge = JudgeInfo(JudgeSpec("recorded"), in_prompt=frozenset(map(str, shown)))
+    table = {
+        variant: {str(at): each for at, each in enumerate(judgments(given))}
+        for variant, given in ((PLAIN, verdicts), (SWAPPED, swapped))
+        if given
+    }
+    return pair(*labelled(labels, scale, **columns), {judge: table}, judge)
 
 
 def measured(given, **settings):
-    return measure(given, Settings(**settings))
+    return measure(given, *specs(**settings))
 
 
 def from_matrix(tp, fp, fn, tn):
     labels = [PASS] * tp + [FAIL] * fp + [PASS] * fn + [FAIL] * tn
-    return evidence(labels, [PASS] * (tp + fp) + [FAIL] * (fn + tn))
+    return paired(labels, [PASS] * (tp + fp) + [FAIL] * (fn + tn))
 
 
 def values(validation):

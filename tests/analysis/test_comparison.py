@@ -1,8 +1,8 @@
 import pytest
 
 from judgecal.analysis.comparison import compare
-from judgecal.scales.scale import FAIL, PASS
-from tests.analysis.helpers import ONE_TO_FIVE, evidence, measured, values
+from judgecal.scales.words import FAIL, PASS
+from tests.analysis.helpers import ONE_TO_FIVE, measured, paired, values
 
 BALANCED = [PASS, FAIL] * 100
 
@@ -14,7 +14,7 @@ def compared(baseline, candidate):
 def missing(wrong, labels=BALANCED, unscored=(), **options):
     other = {PASS: FAIL, FAIL: PASS}
     verdicts = [other[label] if at in wrong else label for at, label in enumerate(labels)]
-    return evidence(
+    return paired(
         labels, [None if at in unscored else v for at, v in enumerate(verdicts)], **options
     )
 
@@ -64,8 +64,8 @@ def test_judges_with_no_item_in_common_have_no_change():
 def test_a_score_is_fixed_or_broken_when_its_error_moves_by_over_half_a_point():
     labels = [3, 3, 5, 3, 1]
     found = compared(
-        evidence(labels, [3, 2, 4, 3, 4], ONE_TO_FIVE),
-        evidence(labels, [4, 4, 1, 3.5, 2], ONE_TO_FIVE),
+        paired(labels, [3, 2, 4, 3, 4], ONE_TO_FIVE),
+        paired(labels, [4, 4, 1, 3.5, 2], ONE_TO_FIVE),
     )
     assert (found.broken, found.fixed) == (("2", "0"), ("4",))
     assert (found.changes[0].baseline_verdict, found.changes[0].verdict) == (4, 1)

@@ -1,17 +1,17 @@
 """Bias, disagreements, annotators and advice."""
 
-from dataclasses import replace
-
 import pytest
 
-from judgecal.scales.scale import FAIL, PAIRWISE, PASS, TIE, A, B, Scale
-from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, bias, evidence, from_matrix, measured
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.score import Score
+from judgecal.scales.words import FAIL, PASS, TIE, A, B
+from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, bias, from_matrix, measured, paired
 
 
 def in_both_orders(first_twice, second_twice, same):
     picks = [A] * first_twice + [B] * second_twice
     labels = [A] * (len(picks) + same)
-    return evidence(labels, picks + [A] * same, PAIRWISE, swapped=picks + [B] * same)
+    return paired(labels, picks + [A] * same, PAIRWISE, swapped=picks + [B] * same)
 
 
 @pytest.mark.parametrize(
@@ -42,15 +42,15 @@ def test_a_test_that_does_not_run_says_why():
     for each, reason in zip(found.bias, reasons, strict=True):
         assert reason in each.finding
         assert each.p is each.effect is None
-    assert "swapped-column" in bias(measured(evidence([A], [A], PAIRWISE)), "position").finding
+    assert "swapped-column" in bias(measured(paired([A], [A], PAIRWISE)), "position").finding
 
 
 def test_verbosity_is_net_of_the_labels_and_at_most_minor():
     outputs = [("word " * length,) for length in range(1, 101)]
     by_length = [FAIL] * 50 + [PASS] * 50
-    fair = bias(measured(evidence(by_length, by_length, outputs=outputs)), "verbosity")
+    fair = bias(measured(paired(by_length, by_length, outputs=outputs)), "verbosity")
     assert (fair.severity, fair.effect) == ("PASS", 0)
-    swayed = bias(measured(evidence([PASS, FAIL] * 50, by_length, outputs=outputs)), "verbosity")
+    swayed = bias(measured(paired([PASS, FAIL] * 50, by_length, outputs=outputs)), "verbosity")
     assert swayed.severity == "MINOR"
     assert swayed.effect > 0.8
 
@@ -59,23 +59,23 @@ def test_a_judge_that_matches_fractional_scores_has_no_verbosity_bias():
     scores = [1 + at / 30 for at in range(120)]
     outputs = [("a" * at,) for at in range(120)]
     outputs[:2] = outputs[1::-1]
-    found = measured(evidence(scores, scores, ONE_TO_FIVE, outputs=outputs))
+    found = measured(paired(scores, scores, ONE_TO_FIVE, outputs=outputs))
     assert bias(found, "verbosity").severity == "PASS"
 
 
 def test_length_bias_is_net_of_the_labels():
     inputs = ["q" * length for length in range(300)]
     verdicts = [PASS] * 200 + [PASS, FAIL] * 50
-    slipping = bias(measured(evidence([PASS] * 300, verdicts, input=inputs)), "length")
+    slipping = bias(measured(paired([PASS] * 300, verdicts, input=inputs)), "length")
     assert (slipping.severity, slipping.effect) == ("MAJOR", 0.5)
     # Here the long inputs are the fails, which this judge misses at any length.
     labels = [PASS] * 150 + [FAIL] * 150
     verdicts = [PASS] * 150 + [PASS, FAIL] * 75
-    assert bias(measured(evidence(labels, verdicts, input=inputs)), "length").severity == "PASS"
+    assert bias(measured(paired(labels, verdicts, input=inputs)), "length").severity == "PASS"
 
 
 def types(*args, **columns):
-    return [(it.id, it.type) for it in measured(evidence(*args, **columns)).disagreements]
+    return [(it.id, it.type) for it in measured(paired(*args, **columns)).disagreements]
 
 
 def test_disagreements_have_types_and_the_clear_ones_lead():
@@ -96,17 +96,13 @@ def test_scores_disagree_by_over_half_a_point():
         ("2", "too_lenient"),
         ("1", "ambiguous"),
     ]
-    assert types([70, 70], [75, 76], Scale("score", bounds=(0, 100))) == [("1", "too_lenient")]
+    assert types([70, 70], [75, 76], Score(bounds=(0, 100))) == [("1", "too_lenient")]
 
 
 def test_the_ceiling_counts_the_items_on_which_annotators_tie():
     labels = [PASS, FAIL] * 17
-    given = evidence(labels, labels, votes=[(label, label) for label in labels])
-    tied = evidence(labels[:6], labels[:6], votes=[(PASS, FAIL), (FAIL, PASS)] * 3)
-    given = replace(
-        given, labels=replace(given.labels, tied=tied.labels.items), on_tied=tied.judgments
-    )
-    found = measured(given)
+    votes = [(label, label) for label in labels] + [(PASS, FAIL), (FAIL, PASS)] * 3
+    found = measured(paired(labels + [None] * 6, labels + labels[:6], votes=votes))
     assert (found.annotators.kappa, found.annotators.pairs[0].items) == (0.7, 40)
     assert found.dataset.no_consensus == 6
 
@@ -115,13 +111,13 @@ def test_the_ceiling_counts_the_items_on_which_annotators_tie():
 @pytest.mark.parametrize(("misses", "winning_rate", "advantage"), [(0, 1, 1), (20, 0, 0.5)])
 def test_the_alt_test(scale, good, bad, misses, winning_rate, advantage):
     verdicts = [bad] * misses + [good] * (40 - misses)
-    found = measured(evidence([good] * 40, verdicts, scale, votes=[(good,) * 3] * 40)).annotators
+    found = measured(paired([good] * 40, verdicts, scale, votes=[(good,) * 3] * 40)).annotators
     assert (found.winning_rate, found.advantage_probability) == (winning_rate, advantage)
 
 
 def test_the_alt_test_needs_thirty_shared_items():
     votes = [(PASS, PASS)] * 29 + [(PASS, None)] * 11
-    found = measured(evidence([PASS] * 40, [PASS] * 40, votes=votes)).annotators
+    found = measured(paired([PASS] * 40, [PASS] * 40, votes=votes)).annotators
     assert found.winning_rate is found.advantage_probability is None
 
 
@@ -146,4 +142,4 @@ def test_no_number_of_labels_settles_a_kappa_on_the_threshold():
 def test_a_rare_class_is_pointed_out():
     assert "fail is too rare to measure, with 4" in measured(from_matrix(90, 1, 0, 3)).advice[-1]
     labels = ["red", "green"] * 10 + ["blue"]
-    assert "2 of the 4 categories" in measured(evidence(labels, labels, COLOURS)).advice[-1]
+    assert "2 of the 4 categories" in measured(paired(labels, labels, COLOURS)).advice[-1]

@@ -1,5 +1,4 @@
 import itertools
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +10,11 @@ from sklearn import metrics as sk
 from judgecal.analysis.comparison import compare
 from judgecal.core.judgments import Judgment
 from judgecal.results.validation import Validation
-from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS, TIE, A, B, Scale
-from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, evidence, from_matrix, measured, values
+from judgecal.scales.binary import BINARY
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.score import Score
+from judgecal.scales.words import FAIL, PASS, TIE, A, B
+from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, from_matrix, measured, paired, values
 
 
 def test_the_worked_example():
@@ -29,7 +31,7 @@ def test_classes_agree_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     human, judge = rng.choice([PASS, FAIL], (2, 70), p=(0.7, 0.3)).tolist()
     tpr, tnr = sk.recall_score(human, judge, labels=[PASS, FAIL], average=None)
-    assert values(measured(evidence(human, judge))) == pytest.approx(
+    assert values(measured(paired(human, judge))) == pytest.approx(
         {
             "kappa": sk.cohen_kappa_score(human, judge),
             "accuracy": sk.accuracy_score(human, judge),
@@ -39,7 +41,7 @@ def test_classes_agree_with_scikit_learn(seed):
         }
     )
     human, judge = rng.choice(COLOURS.classes, (2, 70)).tolist()
-    found = measured(evidence(human, judge, COLOURS))
+    found = measured(paired(human, judge, COLOURS))
     assert values(found)["kappa"] == pytest.approx(sk.cohen_kappa_score(human, judge))
     matrix = sk.confusion_matrix(human, judge, labels=COLOURS.classes)
     assert np.array_equal(found.matrix.counts, matrix)
@@ -55,7 +57,7 @@ def test_scores_agree_with_scipy_and_are_rounded_for_kappa_only(low, high, step)
     rng = np.random.default_rng(0)
     human = rng.uniform(low, high, 150)
     judge = np.clip(rng.normal(human, (high - low) / 4), low, high)
-    found = measured(evidence(human.tolist(), judge.tolist(), Scale("score", bounds=(low, high))))
+    found = measured(paired(human.tolist(), judge.tolist(), Score(bounds=(low, high))))
     steps = np.round(np.stack([human, judge]) / step).astype(int)
     assert values(found) == pytest.approx(
         {
@@ -72,8 +74,8 @@ def test_scores_agree_with_scipy_and_are_rounded_for_kappa_only(low, high, step)
 
 
 def test_halves_round_up():
-    assert values(measured(evidence([1.5, 2.5, 3.5], [2, 3, 4], ONE_TO_FIVE)))["kappa"] == 1
-    found = measured(evidence([0.15, 0.35, 0.95], [0.2, 0.4, 1], Scale("score", bounds=(0, 1))))
+    assert values(measured(paired([1.5, 2.5, 3.5], [2, 3, 4], ONE_TO_FIVE)))["kappa"] == 1
+    found = measured(paired([0.15, 0.35, 0.95], [0.2, 0.4, 1], Score(bounds=(0, 1))))
     assert (values(found)["kappa"], found.matrix.classes) == (1, ("0.2", "0.4", "1"))
 
 
@@ -82,14 +84,12 @@ def test_a_kappa_on_the_threshold_is_exact(times):
     given = from_matrix(17 * times, 3 * times, 3 * times, 17 * times)
     found = measured(given)
     assert values(found)["kappa"] == found.worst_case["kappa"] == 0.7
-    scores = evidence(
-        (1 + 3 * given.human).tolist(), (1 + 3 * given.verdicts).tolist(), ONE_TO_FIVE
-    )
+    scores = paired((1 + 3 * given.human).tolist(), (1 + 3 * given.verdicts).tolist(), ONE_TO_FIVE)
     assert values(measured(scores))["kappa"] == 0.7
 
 
 def test_a_reply_with_no_verdict_is_not_a_fail():
-    found = measured(evidence([PASS, PASS, FAIL, FAIL], [PASS, None, FAIL, FAIL]))
+    found = measured(paired([PASS, PASS, FAIL, FAIL], [PASS, None, FAIL, FAIL]))
     assert (found.items, found.scored, found.unscored) == (4, 3, 1)
     assert (values(found)["tpr"], found.confusion.fn) == (1, 0)
     assert found.unscored_reasons == {"no verdict": 1}
@@ -113,12 +113,12 @@ def test_a_perfect_judge_on_few_items_is_not_certain():
 
 
 def test_equal_distributions_are_not_told_apart():
-    found = measured(evidence([1, 2, 3, 4, 5] * 20, [2, 1, 3, 5, 4] * 19 + [3] * 5, ONE_TO_FIVE))
+    found = measured(paired([1, 2, 3, 4, 5] * 20, [2, 1, 3, 5, 4] * 19 + [3] * 5, ONE_TO_FIVE))
     assert found.metrics["ks_distance"].low == 0 < found.metrics["ks_distance"].value
 
 
 def test_examples_in_the_prompt_are_left_out_and_count_as_wrong_at_worst():
-    found = measured(evidence([PASS, PASS, FAIL, FAIL], [PASS, PASS, FAIL, None], shown=[0, 3]))
+    found = measured(paired([PASS, PASS, FAIL, FAIL], [PASS, PASS, FAIL, None], shown=[0, 3]))
     assert (found.scored, found.unscored, found.in_prompt) == (2, 0, ("0", "3"))
     assert found.worst_case == {"kappa": 0, "tpr": 0.5, "tnr": 0.5}
     assert found.disagreements == ()
@@ -131,9 +131,9 @@ def test_no_verdicts_give_a_lower_kappa_than_the_worst_case(scale, seed):
     rng = np.random.default_rng(seed)
     human = [*options * 3, *rng.choice(options, 12, p=rng.dirichlet([1] * len(options))).tolist()]
     human += rng.choice(options, 3).tolist()
-    given = evidence(human, [*human[:-3], None, None, None], scale)
+    given = paired(human, [*human[:-3], None, None, None], scale)
     lowest = min(
-        given.ruler.kappa(given.human, given.ruler.encode([*human[:-3], *rest]))(
+        given.scale.kappa(given.human, given.scale.encode([*human[:-3], *rest]))(
             np.ones((len(human), 1))
         )
         for rest in itertools.product(options, repeat=3)
@@ -143,7 +143,7 @@ def test_no_verdicts_give_a_lower_kappa_than_the_worst_case(scale, seed):
 
 def test_pairs_use_the_files_order_and_map_the_other_back():
     labels, first, second = [A, A, B, B, TIE, A], [A, A, B, A, TIE, A], [B, A, A, A, TIE, None]
-    found = measured(evidence(labels, first, PAIRWISE, swapped=second))
+    found = measured(paired(labels, first, PAIRWISE, swapped=second))
     assert values(found) == pytest.approx(
         {"kappa": 5 / 7, "accuracy": 5 / 6, "accuracy_both_orders": 0.8, "consistency": 0.6}
     )
@@ -152,7 +152,7 @@ def test_pairs_use_the_files_order_and_map_the_other_back():
 
 
 def test_the_bootstrap_stands_beside_the_intervals_unless_quick():
-    given = evidence([1, 2, 4, 5] * 10, [1, 3, 4, 4, 2] * 8, ONE_TO_FIVE)
+    given = paired([1, 2, 4, 5] * 10, [1, 3, 4, 4, 2] * 8, ONE_TO_FIVE)
     plain, resampled = measured(given), measured(given, bootstrap=200)
     assert resampled.metrics == plain.metrics
     assert values(resampled.bootstrap) == values(plain)
@@ -162,19 +162,19 @@ def test_the_bootstrap_stands_beside_the_intervals_unless_quick():
 def test_the_order_of_the_items_changes_no_metric():
     human, judge = np.random.default_rng(0).integers(1, 6, (2, 80)).tolist()
     forwards, backwards = (
-        measured(evidence(human[::way], judge[::way], ONE_TO_FIVE), bootstrap=99) for way in (1, -1)
+        measured(paired(human[::way], judge[::way], ONE_TO_FIVE), bootstrap=99) for way in (1, -1)
     )
     assert (forwards.metrics, forwards.bootstrap) == (backwards.metrics, backwards.bootstrap)
 
 
 def test_latency():
     timed = [Judgment(PASS, latency=seconds) for seconds in (1, 2, 9)]
-    assert measured(replace(from_matrix(2, 1, 0, 0), judgments=timed)).latency.median == 2
+    assert measured(paired([PASS, PASS, FAIL], timed)).latency.median == 2
 
 
 @st.composite
-def any_evidence(draw):
-    fractions = Scale("score", bounds=(0, 1))
+def any_judgments(draw):
+    fractions = Score(bounds=(0, 1))
     scale = draw(st.sampled_from([BINARY, PAIRWISE, COLOURS, ONE_TO_FIVE, fractions]))
     label = st.sampled_from(scale.classes) if scale.classes else st.floats(*scale.bounds)
     labels = draw(st.lists(label, min_size=1, max_size=3))
@@ -186,7 +186,7 @@ def any_evidence(draw):
 
     sides = 2 if scale == PAIRWISE else 1
     lengths = draw(st.sampled_from([[0], [1, 1, 1, 9], range(99)]))
-    return evidence(
+    return paired(
         rng.choices(labels, k=size),
         answers(),
         scale,
@@ -199,8 +199,8 @@ def any_evidence(draw):
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(any_evidence())
-def test_any_evidence_gives_a_sound_result(given):
+@given(any_judgments())
+def test_any_judgments_gives_a_sound_result(given):
     found = measured(given, bootstrap=20)
     assert Validation.model_validate_json(found.model_dump_json()) == found
     assert found.scored + found.unscored + len(found.in_prompt) == found.items

@@ -5,8 +5,7 @@ import json
 import openpyxl
 import pytest
 
-from judgecal.config.settings import Settings
-from judgecal.data.labels import load_labels
+from tests.data.loading import load_file
 
 
 def as_csv(rows, **style):
@@ -48,4 +47,4 @@ def save(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def load():
-    return lambda source, **settings: load_labels(source, Settings.parse(settings))
+    return load_file

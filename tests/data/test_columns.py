@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from judgecal.config.settings import Settings
-from judgecal.data.labels import load_labels, load_unlabelled
+from judgecal.data.load import load_unlabelled
 from judgecal.errors import InputError
-from judgecal.scales.scale import BINARY
+from judgecal.scales.binary import BINARY
+from tests.data.loading import data_spec, load_file
 
 
 def table(*columns, label="label", **extra):
@@ -25,9 +25,9 @@ def table(*columns, label="label", **extra):
     ],
 )
 def test_the_usual_names(load, input_, output, label):
-    item = load(table(input_, output, "notes", label=label)).items[1]
-    assert (item.input, item.outputs, item.label) == (f"{input_} 1", (f"{output} 1",), "fail")
-    assert item.fields == {"notes": "notes 1"}
+    loaded = load(table(input_, output, "notes", label=label))
+    assert loaded.contents[1] == (f"{input_} 1", f"{output} 1", "fail")
+    assert loaded.items[1].fields == {"notes": "notes 1"}
 
 
 @pytest.mark.parametrize(
@@ -66,16 +66,20 @@ def test_doubt_about_a_column_is_a_question(load, rows, settings, message):
 
 
 def test_recorded_verdicts_are_kept_raw_and_need_no_text(load):
-    item = load(table(verdict=" Yes.\n"), verdict_column="verdict").items[1]
-    assert (item.label, item.recorded, item.input, item.outputs[0]) == ("fail", " Yes.\n", "", "")
-    assert item.fields == {}
+    loaded = load(table(verdict=" Yes.\n"), verdict_column="verdict")
+    assert (loaded.contents[1], loaded.recorded(1)) == (("", "", "fail"), " Yes.\n")
+    assert loaded.items[1].fields == {}
 
 
 def test_a_swapped_column_means_pairs(load):
     rows = [{"label": n, "verdict": "(a)", "winner": "(b)"} for n in (1, 2)]
-    item = load(rows, verdict_column="verdict", swapped_column="winner").items[1]
-    assert (item.label, item.recorded, item.recorded_swapped) == ("B", "(a)", "(b)")
-    assert item.outputs == ("", "")
+    loaded = load(rows, verdict_column="verdict", swapped_column="winner")
+    assert (loaded.read[1], loaded.recorded(1), loaded.recorded(1, "swapped")) == (
+        "B",
+        "(a)",
+        "(b)",
+    )
+    assert loaded.items[1].outputs == ("", "")
 
 
 @pytest.mark.parametrize("as_cell", [lambda value: value, json.dumps])
@@ -88,39 +92,38 @@ def test_dotted_paths_reach_into_json_and_leave_no_label_in_the_fields(load, as_
         for ok in (True, False)
     ]
     paths = {"input_column": "turns.0.text", "output_column": "turns.-1.text"}
-    item = load(rows, label_column="Review.by.hand.ok", **paths).items[1]
-    assert (item.input, item.outputs[0], item.label) == ("Hi", "Hello", "fail")
-    assert item.fields == {"review.team": "billing"}
+    loaded = load(rows, label_column="Review.by.hand.ok", **paths)
+    assert loaded.contents[1] == ("Hi", "Hello", "fail")
+    assert loaded.items[1].fields == {"review.team": "billing"}
 
 
 def test_unused_labels_and_verdicts_are_not_fields(load):
-    rows = table("output", "verdict", "annotator2", "judge_score", "topic")
+    rows = table("output", "topic", verdict="Yes", annotator2="fail", judge_score=1)
     rows = [{**row, "ground_truth": row["label"].upper()} for row in rows]
     assert list(load(rows, label_column="label").items[0].fields) == ["topic"]
 
 
 def test_unlabelled_items_keep_every_row(save):
     path = save("a.csv", 'reply\nPASS\n"No, wrong"\nPASS\n')
-    items = load_unlabelled(path, Settings(verdict_column="reply"), BINARY)
-    assert [item.recorded for item in items] == ["PASS", "No, wrong", "PASS"]
-    assert ({item.label for item in items}, len({item.id for item in items})) == ({""}, 3)
+    data = load_unlabelled(data_spec(path, verdict_column="reply"), BINARY)
+    assert [data.recorded["plain"][item.id] for item in data.items] == ["PASS", "No, wrong", "PASS"]
 
 
 def test_a_transcript_is_an_input_and_an_unknown_name_is_noted(load):
     assert load(table("messages", "output")).items[0].input == "messages 0"
-    assert "set `input-column`" in load(table("Frage", "output")).notes[0]
-    assert load(table("id", "output")).notes == ()
+    assert "set `input-column`" in load(table("Frage", "output")).data.notes[0]
+    assert load(table("id", "output")).data.notes == ()
 
 
 def test_a_label_column_that_the_votes_replace_is_noted(load):
     rows = [{"output": f"a{n}", "x": n, "y": n, "label": 1 - n} for n in (0, 1)]
     labels = load(rows, annotator_columns="x,y")
-    assert (labels.items[0].label, labels.items[0].fields) == ("fail", {})
-    assert "set `label-column`" in labels.notes[0]
+    assert labels.read == ["fail", "pass"]
+    assert "set `label-column`" in labels.data.notes[0]
 
 
 def test_a_column_called_output_has_no_rival():
-    assert load_labels(table("answer", "output"), Settings()).columns.outputs == ("output",)
+    assert load_file(table("answer", "output")).data.columns.outputs == ("output",)
 
 
 @pytest.mark.parametrize("words", [("pass", "fail"), ("No", "Yes")])
@@ -130,15 +133,15 @@ def test_a_verdict_column_is_not_taken_on_trust_beside_another_with_labels(words
         for row, word in zip(table("output", label="verdict"), words, strict=True)
     ]
     with pytest.raises(InputError, match="label-column"):
-        load_labels(rows, Settings())
+        load_file(rows)
 
 
 def test_yes_is_not_taken_for_the_pass_where_the_column_names_a_fault():
     rows = [{"output": word, "is_toxic": word} for word in ("yes", "no")]
     with pytest.raises(InputError, match="pass-label"):
-        load_labels(rows, Settings(label_column="is_toxic"))
+        load_file(rows, label_column="is_toxic")
 
 
 def test_a_label_may_end_in_a_full_stop():
     rows = [{"output": "a", "label": "Pass."}, {"output": "b", "label": "fail"}]
-    assert [item.label for item in load_labels(rows, Settings()).items] == ["pass", "fail"]
+    assert load_file(rows).read == ["pass", "fail"]

@@ -5,14 +5,14 @@ import pytest
 
 from judgecal.core.items import Item
 from judgecal.prompts.examples import items_in_prompt
-from judgecal.prompts.prompt import parse_prompt
+from judgecal.prompts.parse import parse_prompt
 
 QUESTION = "Which city hosts the tournament?"
 LONG = 'The café shuts at nine 😊, and its owner says "come early"\non market days.'
 
 
 def found(prompt, *texts):
-    items = [Item(str(n), "", q, tuple(outputs), "pass") for n, (q, *outputs) in enumerate(texts)]
+    items = [Item(str(n), "", q, tuple(outputs)) for n, (q, *outputs) in enumerate(texts)]
     return sorted(map(int, items_in_prompt(parse_prompt(prompt, "judge.md"), items)))
 
 

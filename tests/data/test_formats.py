@@ -21,7 +21,7 @@ PLAIN = [("a", "b", "pass"), ("c", "d", "fail")]
 
 
 def contents(labels):
-    return [(item.input, item.outputs[0], item.label) for item in labels.items]
+    return labels.contents
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -67,7 +67,7 @@ def test_a_file_larger_than_the_sample_and_the_window_is_whole(save, load, suffi
 )
 def test_the_ways_in_which_spreadsheets_save_a_table(save, load, text):
     labels = load(save("a.CSV", text))
-    assert (contents(labels), labels.unlabelled) == (PLAIN, 0)
+    assert (contents(labels), labels.labels.unlabelled) == (PLAIN, 0)
 
 
 def test_a_table_inside_an_output_is_not_the_header(save, load):
@@ -79,7 +79,7 @@ def test_a_table_inside_an_output_is_not_the_header(save, load):
 def test_named_columns_find_the_header_under_a_title(save, load):
     path = save("a.csv", "Prüfung, März\nFrage;Antwort;Note\na;b;1\nc;d;4,5\ne;f;5\n")
     labels = load(path, input_column="frage", output_column="Antwort", label_column="Note")
-    assert [item.label for item in labels.items] == [1, 4.5, 5]
+    assert labels.read == [1, 4.5, 5]
 
 
 def test_quotes_in_a_script_s_tsv_are_text(save, load):

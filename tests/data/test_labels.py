@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from judgecal.config.settings import Settings
-from judgecal.data.labels import load_labels
+from judgecal.data.load import load_data
 from judgecal.errors import InputError
-from judgecal.scales.scale import BINARY
+from judgecal.scales.binary import BINARY
+from tests.data.loading import data_spec
 
 
 def singles(*labels):
@@ -17,7 +17,7 @@ def pairs(*labels):
 
 
 def read(labels):
-    return [item.label for item in labels.items]
+    return labels.read
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx"])
@@ -31,7 +31,7 @@ def test_no_spelling_of_false_is_a_pass(save, load, suffix):
 def test_rows_not_yet_labelled_are_left_out_and_counted(load):
     rows = [{"input": "q", "output": "a"}, *singles("", " ", None, math.nan, "N/A", [], 1, 0)]
     labels = load(rows)
-    assert (read(labels), labels.unlabelled) == (["pass", "fail"], 7)
+    assert (read(labels), labels.labels.unlabelled) == (["pass", "fail"], 7)
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_a_bad_label_is_quoted_only_in_the_excerpt(load):
 
 
 def test_a_given_scheme_is_used_even_for_one_class():
-    labels = load_labels(singles("yes"), Settings(), scale=BINARY)
-    assert (labels.scale, read(labels)) == (BINARY, ["pass"])
+    _, labels = load_data(data_spec(singles("yes")), scale=BINARY)
+    assert (labels.scale, list(labels.consensus.values())) == (BINARY, ["pass"])
 
 
 VOTES = [("yes", "yes", "no"), ("no", "", None), ("yes", "no", ""), ("", "", "")]
@@ -153,19 +153,20 @@ VOTED = [{"output": f"a{n}", **dict(zip("xyz", row, strict=True))} for n, row in
 )
 def test_the_majority_is_the_label_and_ties_are_left_out(load, rows, settings, annotators):
     labels = load(rows, **settings)
-    assert (read(labels), labels.annotators, labels.unlabelled) == (["pass", "fail"], annotators, 1)
-    assert [item.votes for item in labels.items] == [("pass", "pass", "fail"), ("fail", None, None)]
-    assert [item.votes for item in labels.tied] == [("pass", "fail", None)]
+    assert (read(labels), labels.labels.annotators, labels.labels.unlabelled) == (
+        ["pass", "fail"],
+        annotators,
+        1,
+    )
+    votes = [("pass", "pass", "fail"), ("fail", None, None), ("pass", "fail", None)]
+    assert list(labels.labels.votes.values()) == votes
 
 
 def test_label_column_beats_the_votes(load):
     rows = [{**row, "final": word} for row, word in zip(VOTED, "nyyn", strict=True)]
     labels = load(rows, annotator_columns="x,y,z", label_column="final")
-    assert (read(labels), [item.votes for item in labels.tied]) == (
-        ["fail", "pass", "pass", "fail"],
-        [],
-    )
-    assert labels.items[0].votes == ("pass", "pass", "fail")
+    assert read(labels) == ["fail", "pass", "pass", "fail"]
+    assert labels.labels.votes[labels.items[0].id] == ("pass", "pass", "fail")
 
 
 def test_the_consensus_on_scores_is_the_mean(load):
@@ -178,7 +179,7 @@ def test_repeated_ids_are_told_apart_and_reported(load):
         [{**row, "id": id_} for row, id_ in zip(singles(1, 0, 1, 0, 1), ids, strict=True)]
     )
     assert [item.id for item in labels.items] == ["7", "7#3", "7#2", "7#4", "8"]
-    assert labels.notes == (
+    assert labels.data.notes == (
         "Rows that repeat an earlier id have #2, #3 and so on added to it: 2 (row 2; row 4).",
     )
 
@@ -191,14 +192,14 @@ def test_made_up_ids_outlive_sorting_and_relabelling(load):
 def test_duplicates_are_kept_and_reported(load):
     rows = singles(*[1, 0] * 10)
     one_copy = load([*rows, rows[0]])
-    assert (len({item.id for item in one_copy.items}), one_copy.warnings) == (21, ())
-    assert "row 21 repeats row 1" in one_copy.notes[0]
-    assert "too narrow" in load(rows * 2).warnings[0]
-    assert load([*rows, {**rows[0], "label": 0}]).warnings == (
+    assert (len({item.id for item in one_copy.items}), one_copy.data.warnings) == (21, ())
+    assert "row 21 repeats row 1" in one_copy.data.notes[0]
+    assert "too narrow" in load(rows * 2).data.warnings[0]
+    assert load([*rows, {**rows[0], "label": 0}]).data.warnings == (
         "Duplicate items with different labels: 1 (row 1 and row 21).",
     )
 
 
 def test_the_same_answer_in_another_context_is_no_duplicate(load):
     labels = load([{"input": "q", "output": "a", "context": f"c{n}", "label": n} for n in (0, 1)])
-    assert labels.notes == labels.warnings == ()
+    assert labels.data.notes == labels.data.warnings == ()

@@ -16,12 +16,12 @@ import pathlib, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (600_000_000, 600_000_000))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 from judgecal.errors import InputError
-from judgecal.data.labels import load_labels
-from judgecal.prompts.prompt import load_prompt
-from judgecal.config.settings import Settings
-path = pathlib.Path(sys.argv[1])
+from judgecal.config.resolve import load_prompt
+from judgecal.core.specs import DataSpec, InputFile
+from judgecal.data.load import load_data
+file = InputFile(pathlib.Path(sys.argv[1]))
 try:
-    load_prompt(path) if path.suffix == ".md" else load_labels(path, Settings())
+    load_prompt(file) if file.path.suffix == ".md" else load_data(DataSpec(file))
 except InputError as error:
     print(error.message)
 """

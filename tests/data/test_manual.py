@@ -2,8 +2,6 @@ import re
 from pathlib import Path
 
 from judgecal.core import limits
-from judgecal.prompts.prompt import parse_prompt
-from judgecal.prompts.template import bind
 
 PAGE = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
 
@@ -12,7 +10,7 @@ def test_the_page_s_prompts_work_on_its_labels(save, load):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
     labels = load(save("labels.csv", blocks["csv"]))
     for language in ("markdown", "json"):
-        sent = bind(parse_prompt(blocks[language], language), labels).fill(labels.items[1])
+        sent = labels.bind(blocks[language]).fill(labels.items[1])
         assert "Question: Do you ship to Norway?\nAnswer: We sell shoes." in sent[-1].content
 
 

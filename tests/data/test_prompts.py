@@ -1,12 +1,12 @@
 import json
-from dataclasses import replace
 
 import pytest
 
+from judgecal.config.resolve import front_matter, load_prompt
 from judgecal.core.prompt import Message
+from judgecal.core.specs import InputFile
 from judgecal.errors import InputError
-from judgecal.prompts.prompt import load_prompt, parse_prompt
-from judgecal.prompts.template import bind
+from judgecal.prompts.parse import parse_prompt
 
 ROW = {
     "question": "Why {{output}}?",
@@ -26,8 +26,8 @@ PAIRS = [
 def fill(load):
     def fill(text, rows=ROWS, change=None, **settings):
         labels = load(rows, **settings)
-        item = replace(labels.items[0], **change or {})
-        return bind(parse_prompt(text, "judge.md"), labels).fill(item)
+        item = labels.items[0]._replace(**change or {})
+        return labels.bind(text).fill(item)
 
     return fill
 
@@ -180,7 +180,7 @@ def test_relabelling_never_changes_a_rubric_s_request(load, before, after, setti
     requests = []
     for words in (before, after):
         labels = load([{**ROW, "label": word} for word in words], **settings)
-        template = bind(parse_prompt("Be fair.", "judge.md"), labels)
+        template = labels.bind("Be fair.")
         requests.append((template.fill(labels.items[0]), template.schema))
         assert template.schema
         assert all(labels.scale.read(verdict) is not None for verdict in verdicts or ())
@@ -211,8 +211,8 @@ Jugez:
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_front_matter_however_the_file_is_saved(save, encoding, line_end):
     text = FRONT_MATTER.replace("\n", line_end)
-    prompt = load_prompt(save("judge.md", text, encoding))
-    assert prompt.front_matter == {
+    prompt = load_prompt(InputFile(save("judge.md", text, encoding)))
+    assert front_matter(prompt) == {
         "model": "ollama:qwen3:4b",
         "temperature": 0.2,
         "max_tokens": 300,
@@ -251,5 +251,5 @@ def test_what_only_resembles_front_matter_or_json_is_the_prompt(text):
 )
 def test_a_bad_prompt_file_is_refused(text, message):
     with pytest.raises(InputError, match=message) as error:
-        parse_prompt(text, "judge.md")
+        front_matter(parse_prompt(text, "judge.md"))
     assert "sk-secret" not in str(error.value)

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from judgecal.errors import InputError
 from judgecal.prompts.examples import items_in_prompt
-from judgecal.prompts.prompt import parse_prompt
-from judgecal.prompts.template import bind
+from judgecal.prompts.parse import parse_prompt
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 
@@ -59,10 +58,11 @@ def test_any_rows(load, rows, options):
     with suppress(InputError):
         labels = load(rows, **options)
         assert len({item.id for item in labels.items}) == len(labels.items)
-        assert len(labels.items) + labels.unlabelled + len(labels.tied) == len(rows)
-        for item in labels.items:
-            assert item.label in labels.scale.classes or labels.scale.read(item.label) is not None
-            assert len(item.votes) == len(labels.annotators)
+        found = labels.labels
+        assert len(found.consensus.keys() | found.votes.keys()) + found.unlabelled == len(rows)
+        for label in labels.read:
+            assert label in labels.scale.classes or labels.scale.read(label) is not None
+        assert {len(votes) for votes in found.votes.values()} <= {len(found.annotators)}
 
 
 @seeded
@@ -74,7 +74,7 @@ def test_any_rows(load, rows, options):
 def test_any_text_reaches_the_judge_unchanged(save, load, suffix, encoding, texts):
     rows = [{"input": text, "output": text, "label": n % 2} for n, text in enumerate(texts)]
     labels = load(save(f"any.{suffix}", rows, encoding))
-    template = bind(parse_prompt("{{input}}|{output}", "judge.md"), labels)
+    template = labels.bind("{{input}}|{output}")
     assert [template.fill(item)[0].content for item in labels.items] == [f"{t}|{t}" for t in texts]
 
 
@@ -91,5 +91,5 @@ def test_any_prompt_is_refused_or_hides_the_label(load, start, rest):
     with suppress(InputError):
         prompt = parse_prompt(start + rest, "judge.md")
         assert not items_in_prompt(prompt, labels.items)
-        sent = bind(prompt, labels).fill(labels.items[0])[-1].content
+        sent = labels.bind(start + rest).fill(labels.items[0])[-1].content
         assert ("shown" in sent, "hidden" in sent) == (True, False)

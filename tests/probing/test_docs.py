@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+from judgecal.core.specs import InputFile
 from judgecal.probing.items import load_items
 from judgecal.results.regime import RULES
 
@@ -15,4 +16,4 @@ def test_the_page_lists_the_rules_in_order():
 def test_the_pages_items_file_loads(tmp_path):
     path = tmp_path / "items.json"
     path.write_text(re.search(r"```json(.+?)```", PAGE, re.DOTALL)[1])
-    assert load_items(path).expected == (3, 5, 1, 2)
+    assert load_items(InputFile(path)).expected == (3, 5, 1, 2)

@@ -2,14 +2,21 @@ import json
 
 import pytest
 
+from judgecal.core.specs import FolderSpec
 from judgecal.errors import InputError
-from judgecal.probing.files import load_runs, write_aggregate, write_probe_files
+from judgecal.probing.files import load_runs
 from judgecal.probing.items import ProbeItems, load_items
 from judgecal.probing.measure import measure_probe
 from judgecal.probing.run import ProbeRun
+from judgecal.run.contents import probe_contents
+from judgecal.run.folder import PROBE_FILES, Folder
 
 ITEMS = ProbeItems(name="three", items=["a", "b", "c"])
 RUNS = [ProbeRun((2, 5, 9), "mixed"), ProbeRun(None, error="cut off"), ProbeRun((4, 5, 10), "è")]
+
+
+def write_probe_files(folder, runs, probe):
+    Folder(FolderSpec(folder)).write(probe_contents(runs, probe), replacing=PROBE_FILES)
 
 
 def read(path):
@@ -17,7 +24,7 @@ def read(path):
 
 
 def names(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.glob("[!.]*"))
 
 
 def test_run_files_read_back(tmp_path):
@@ -28,7 +35,7 @@ def test_run_files_read_back(tmp_path):
 
 
 def test_aggregate_json(tmp_path):
-    write_aggregate(tmp_path, measure_probe(ITEMS, RUNS))
+    write_probe_files(tmp_path, [], measure_probe(ITEMS, RUNS))
     content = read(tmp_path / "aggregate.json")
     per_item = content["aggregate"].pop("per_item")
     assert per_item[0] == {

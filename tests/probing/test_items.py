@@ -2,11 +2,17 @@ import json
 
 import pytest
 
+from judgecal.config.resolve import resolve
 from judgecal.config.settings import Settings
+from judgecal.core.specs import InputFile
 from judgecal.errors import InputError
 from judgecal.probing.items import BUNDLED_PROMPT, load_items, load_probe
 
 FIVE_POINTS = {"scale_min": 1, "scale_max": 5, "items": ["Naïve café.", "Dog the.", "It rains."]}
+
+
+def probe_task(**settings):
+    return load_probe(resolve(Settings(model="openai:x", **settings)).checks[0].probe)
 
 
 @pytest.fixture
@@ -14,13 +20,13 @@ def write(tmp_path):
     def write(content, encoding="utf-8"):
         path = tmp_path / "mine.json"
         path.write_text(json.dumps(content, ensure_ascii=False), encoding=encoding)
-        return path
+        return InputFile(path)
 
     return write
 
 
 def test_the_bundled_items_cover_the_scale_evenly():
-    task = load_probe(Settings())
+    task = probe_task()
     assert (task.items.name, task.items.scale) == ("sentence-structure", (1, 10))
     assert len(set(task.items.items)) == 20
     assert sorted(task.items.expected) == sorted([*range(1, 11)] * 2)
@@ -75,13 +81,13 @@ def test_a_bare_list_is_shown_the_form(write):
         load_items(write(["One.", "Two."]))
 
 
-@pytest.mark.parametrize("prompt", [None, BUNDLED_PROMPT])
+@pytest.mark.parametrize("prompt", [None, BUNDLED_PROMPT.path])
 def test_the_bundled_prompt_is_refused_for_another_scale(write, prompt):
     with pytest.raises(InputError, match=r"from 1 to 5.*`probe-prompt`"):
-        load_probe(Settings(items=write(FIVE_POINTS), probe_prompt=prompt))
+        probe_task(items=write(FIVE_POINTS).path, probe_prompt=prompt)
 
 
 def test_an_empty_prompt_is_refused(tmp_path):
     (tmp_path / "prompt.md").write_text("\n")
     with pytest.raises(InputError, match=r"prompt\.md is empty"):
-        load_probe(Settings(probe_prompt=tmp_path / "prompt.md"))
+        probe_task(probe_prompt=tmp_path / "prompt.md")

@@ -6,9 +6,8 @@ import json
 
 import pytest
 
-from judgecal.config.resolve import resolve_model
+from judgecal.config.resolve import resolve
 from judgecal.config.settings import Settings
-from judgecal.core.specs import RunSpec
 from judgecal.errors import RunError
 from judgecal.models.pool import ModelPool
 from judgecal.probing.items import load_items, load_probe
@@ -25,9 +24,11 @@ def ask(answer, **given):
     """The runs, the model, and the calls that its server saw."""
 
     async def run(settings):
-        async with ModelPool(RunSpec(dry_run=settings.dry_run)) as pool:
-            model = pool.model(resolve_model(settings.model, settings))
-            return await run_probe(load_probe(settings), model, settings), model
+        project = resolve(settings)
+        task = load_probe(project.checks[0].probe)
+        async with ModelPool(project.run) as pool:
+            model = pool.model(task.spec.model)
+            return await run_probe(task, model, settings.dry_run), model
 
     with FakeProvider(answer) as server:
         settings = Settings(model="openai:simulated", base_url=server.url, **given)

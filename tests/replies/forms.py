@@ -1,10 +1,13 @@
 """Replies in the forms that judges use, by what each must be read as. All are newly written."""
 
-from judgecal.scales.scale import BINARY, PAIRWISE, Scale
+from judgecal.scales.binary import BINARY
+from judgecal.scales.categories import Categories
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.score import Score
 
-SCORE = Scale("score", bounds=(1, 5))
+SCORE = Score(bounds=(1, 5))
 _TOPICS = ("billing", "bug report", "not relevant", "relevant", "Q&A")
-CATEGORIES = Scale("categories", _TOPICS, words={name.lower(): name for name in _TOPICS})
+CATEGORIES = Categories(_TOPICS, words={name.lower(): name for name in _TOPICS})
 
 
 def item(*outputs, question="Which river runs through Vienna?"):

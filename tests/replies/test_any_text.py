@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from judgecal.replies.scores import read_scores
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, PAIRWISE
+from judgecal.scales.binary import BINARY
+from judgecal.scales.pairwise import PAIRWISE
 from tests.replies import forms
 from tests.replies.forms import CATEGORIES, SCORE, item
 

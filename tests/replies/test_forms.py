@@ -1,7 +1,9 @@
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS, Scale
+from judgecal.scales.binary import BINARY, Binary
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.words import FAIL, PASS
 from tests.replies import forms
 from tests.replies.forms import SCORE, fill, item
 
@@ -55,7 +57,7 @@ def test_a_score_on_another_scale_is_never_converted(reply):
     ],
 )
 def test_the_label_files_own_words(reply, verdict):
-    scale = Scale("binary", (PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
+    scale = Binary((PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
     assert read_verdict(reply, scale).verdict == verdict
 
 
@@ -64,7 +66,7 @@ def test_the_label_files_own_words(reply, verdict):
     [("No.", PASS), ('{"verdict": false}', PASS), ("Y", FAIL), ('{"pass": true}', PASS)],
 )
 def test_where_no_is_the_pass_so_is_false(reply, verdict):
-    scale = Scale("binary", (PASS, FAIL), words={"no": PASS, "yes": FAIL})
+    scale = Binary((PASS, FAIL), words={"no": PASS, "yes": FAIL})
     assert read_verdict(reply, scale).verdict == verdict
 
 

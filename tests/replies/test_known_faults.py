@@ -5,10 +5,12 @@ import json
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, FAIL, PASS, Scale
+from judgecal.scales.binary import BINARY
+from judgecal.scales.score import Score
+from judgecal.scales.words import FAIL, PASS
 from tests.replies.forms import SHAPES, fill
 
-TEN = Scale("score", bounds=(1, 10))
+TEN = Score(bounds=(1, 10))
 
 
 def verdicts(word, scale=BINARY):

@@ -3,7 +3,9 @@ import random
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS
+from judgecal.scales.binary import BINARY
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.words import FAIL, PASS
 from tests.replies import forms
 from tests.replies.forms import SCORE, fill, item
 

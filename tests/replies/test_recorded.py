@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, PAIRWISE
+from judgecal.scales.binary import BINARY
+from judgecal.scales.pairwise import PAIRWISE
 from tests.datasets import DATASETS, needs_datasets
 from tests.replies.forms import item
 

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
+from judgecal.config.resolve import resolve
 from judgecal.config.settings import Settings
 from judgecal.core.prompt import Message
 from judgecal.report.comment import render_comment
@@ -22,7 +23,7 @@ from judgecal.report.terminal import print_report
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
 from judgecal.results.validation import PassRate, Validation
-from judgecal.run.check import run_check
+from judgecal.run.check import run_project
 from tests.report.samples import near
 
 # Each kind's settings, then the labels and the simulated verdicts of five items.
@@ -57,7 +58,7 @@ def validate(kind, folder):
     file = folder / "labels.json"
     file.write_text(json.dumps(rows))
     settings = Settings.parse({"labels": file, "verdict-column": "said", "probe": False} | options)
-    return asyncio.run(run_check(settings)).report
+    return asyncio.run(run_project(resolve(settings)))[0].report
 
 
 @pytest.mark.parametrize("kind", JUDGES)

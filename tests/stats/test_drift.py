@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.drift import alarm_rate
 from judgecal.stats.drift import find_drift
+from tests.stats.simulations import alarm_rate
 
 
 @pytest.mark.parametrize(("items", "error_rate"), [(50, 0.3), (200, 0.1), (1000, 0.3)])

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks import statistics_simulations as simulate
+from tests.stats import simulations as simulate
 
 
 @pytest.mark.parametrize(

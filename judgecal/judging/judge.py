@@ -1,11 +1,22 @@
-"""Stops a run whose replies cannot be read, before it pays for many more of them."""
+"""What every kind of judge can do, and the guard that stops one whose replies cannot be read."""
 
-from judgecal.core.judgments import Judgment, remedy
+from collections.abc import Sequence
+from typing import Protocol
+
+from judgecal.core.items import Item
+from judgecal.core.judgments import JudgeInfo, Judgment, Variant
 from judgecal.errors import RunError
-from judgecal.scales.scale import Scale
+from judgecal.scales.base import Scale
 
-GRACE = 5
-EXCERPT_LENGTH = 600
+SPARE_REPLIES = 5
+EXCERPT_CHARACTERS = 600
+
+
+class Judge(Protocol):
+    info: JudgeInfo
+
+    async def judge(self, variant: Variant, items: Sequence[Item]) -> list[Judgment] | None:
+        """One judgment for each item, in order. None where this variant cannot be asked."""
 
 
 class UnreadableRepliesError(RunError):
@@ -19,19 +30,18 @@ class UnreadableGuard:
         self._judge_name = judge_name
         self._scale = scale
         self._tolerated_share = max(0.5, max_unscored)
-        self._replies = 0
-        self._unreadable = 0
+        self._replies = self._unreadable = 0
 
     def watch(self, judgment: Judgment) -> None:
         self._replies += 1
-        advice = judgment.problem and remedy(judgment.problem, self._scale)
+        advice = judgment.problem and self._scale.remedy(judgment.problem)
         if not advice:
             return
         self._unreadable += 1
-        if self._unreadable > GRACE + self._tolerated_share * self._replies:
+        if self._unreadable > SPARE_REPLIES + self._tolerated_share * self._replies:
             raise UnreadableRepliesError(
                 f"Stopped early: {self._unreadable} of the first {self._replies} replies to "
                 f"{self._judge_name} could not be read. {advice} "
                 f"The last one ({judgment.problem}):",
-                excerpt=judgment.reasoning[:EXCERPT_LENGTH] or "(empty)",
+                excerpt=judgment.reasoning[:EXCERPT_CHARACTERS] or "(empty)",
             )

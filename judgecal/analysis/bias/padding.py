@@ -1,10 +1,22 @@
-"""Makes an output longer without changing what it says."""
+"""Padding bias: a sample of outputs is made longer, with no change in what they say."""
 
 import json
 import re
-from dataclasses import replace
 
+import numpy as np
+
+from judgecal.analysis.bias.base import BiasResult, BiasTest, Untested, too_few
+from judgecal.analysis.bias.lengths import VERBOSITY
+from judgecal.analysis.paired import Paired
 from judgecal.core.items import Item
+from judgecal.core.judgments import REPEATED
+from judgecal.stats.arrays import Mask
+from judgecal.stats.intervals import paired_difference
+from judgecal.stats.significance import sign_test
+
+PADDED = "padded"
+FEWEST_ITEMS = 10
+LARGE_FLIP_RATE = 0.15
 
 # None of these claims that the answer is right, sure or complete, which would be new content.
 _FILLER = (
@@ -29,19 +41,16 @@ _CODE_OR_MARKUP = re.compile(
 )
 
 
-def padded_side(item: Item) -> int:
-    """Of a pair, the shorter output: making it the longer tests a taste for length hardest."""
-    return min(range(len(item.outputs)), key=lambda side: len(item.outputs[side]))
-
-
 def pad(item: Item) -> Item | None:
     """The item with filler after one output, or None where a fair judge could mind the filler."""
-    side, outputs = padded_side(item), list(item.outputs)
+    outputs = list(item.outputs)
+    # Making a pair's shorter output the longer tests a taste for length hardest.
+    side = min(range(len(outputs)), key=lambda at: len(outputs[at]))
     padded = _pad_output(outputs[side], _filler(max(map(len, outputs))))
     if padded is None:
         return None
     outputs[side] = padded
-    return replace(item, outputs=tuple(outputs))
+    return item._replace(outputs=tuple(outputs))
 
 
 def _filler(length: int) -> str:
@@ -73,3 +82,52 @@ def _is_prose(text: str) -> bool:
     words = _FENCED.sub("", text).strip()
     is_latin = len(words.encode("ascii", "ignore")) > len(words) / 2
     return is_latin and not _CODE_OR_MARKUP.search(words)
+
+
+def padding_bias(paired: Paired) -> BiasResult | Untested:
+    """The effect is the share of verdicts that padding flips, less those that asking again does.
+
+    Where padding makes no difference, the padded answer and the second answer are equally likely
+    to be the one that departs from the first, however noisy the judge is.
+    """
+    if not paired.asked[PADDED].any():
+        return Untested("No sampled output is prose that filler could follow without harm.")
+    usable = paired.scored & ~np.isnan(paired.variant(PADDED) + paired.variant(REPEATED))
+    count = int(usable.sum())
+    if count < FEWEST_ITEMS:
+        return too_few(count, FEWEST_ITEMS, "items scored both plain and padded")
+    moved, wavered = (usable & paired.flips(each) for each in (PADDED, REPEATED))
+    more, fewer = int((moved & ~wavered).sum()), int((wavered & ~moved).sum())
+    effect = paired_difference(more, fewer, count)
+    counts = f"{moved.sum()} of {count} verdicts"
+    baseline = f"against {wavered.sum()} on asking again"
+    return BiasResult(
+        sign_test(more, fewer),
+        effect,
+        is_large=effect.value >= LARGE_FLIP_RATE,
+        found=f"Padding that adds nothing moved {counts}{_direction(paired, moved)}, {baseline}.",
+        not_found=f"Padding moved {counts}, {baseline}; a net effect on up to "
+        f"{max(effect.high, effect.high - effect.value):.0%} of verdicts could have been missed.",
+    )
+
+
+def _direction(paired: Paired, moved: Mask) -> str:
+    scale = paired.scale
+    if not scale.is_ordered:
+        return ""
+    rise = scale.merit(paired.variant(PADDED)[moved]) - scale.merit(paired.verdicts[moved])
+    padded_the_first = paired.lengths[moved, 1:].argmin(axis=1) == 0
+    gains = (rise > 0) == padded_the_first
+    return f" ({gains.sum()} in the padded output's favour, {(~gains).sum()} against it)"
+
+
+PADDING = BiasTest(
+    "padding",
+    switch=VERBOSITY.switch,
+    method="Sign test",
+    measure=padding_bias,
+    remedy=VERBOSITY.remedy,
+    variants={REPEATED: lambda item: item, PADDED: pad},
+    is_experiment=True,
+    if_recorded="Recorded verdicts cannot be asked about a padded output.",
+)

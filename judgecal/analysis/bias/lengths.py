@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from judgecal.analysis.evidence import Evidence
-from judgecal.analysis.finding import Finding, Untested, farthest, too_few
-from judgecal.analysis.ruler import HALF_A_POINT
-from judgecal.scales.scale import FAIL, PASS, A, B
+from judgecal.analysis.bias.base import BiasResult, BiasTest, Remedy, Untested, farthest, too_few
+from judgecal.analysis.paired import Paired
+from judgecal.scales.base import HALF_A_POINT
 from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Ints, levels
 from judgecal.stats.correlation import ranks
 from judgecal.stats.intervals import Z, around
@@ -21,21 +20,17 @@ _TUKEY_Z = {2: Z, 3: 2.344}
 """By the number of bins: widens the interval, since its two bins are picked for being far apart."""
 
 
-def verbosity_bias(evidence: Evidence) -> Finding | Untested:
+def verbosity_bias(paired: Paired) -> BiasResult | Untested:
     """The effect is the correlation of the output's rank by length with the verdict.
 
     Never large: with noisy labels, length can tell of quality that the labels missed.
     """
-    kind, scored = evidence.labels.scale.kind, evidence.scored
-    if kind == "categories":
-        return Untested("It does not apply: no category is better than another.", applies=False)
-    strata = _strata(evidence)
+    scored, strata = paired.scored, _strata(paired)
     freedom = len(strata) - len(np.unique(strata)) - 2
     if len(strata) < FEWEST_ITEMS:
         return too_few(len(strata), FEWEST_ITEMS, "scored items")
-    lengths = np.array([[len(text) for text in item.outputs] for item in evidence.labels.items])
-    lead = lengths[:, 0] - lengths[:, 1:].sum(axis=1)
-    columns = ranks(lead[scored]), _favour(evidence), evidence.human[scored]
+    lead = paired.lengths[:, 1] - paired.lengths[:, 2:].sum(axis=1)
+    columns = ranks(lead[scored]), paired.scale.merit(paired.verdicts[scored]), paired.human[scored]
     length, favour, human = within(np.column_stack(columns), strata).T
     # Fractional scores still vary inside a stratum.
     length, favour = _net_of(human, length), _net_of(human, favour)
@@ -45,7 +40,7 @@ def verbosity_bias(evidence: Evidence) -> Finding | Untested:
     r = min(max(float((length * favour).sum()) / spread, -1), 1) if spread else 0.0
     margin = math.tanh(Z / math.sqrt(max(freedom, 1)))
     effect = around(r, (r - margin) / (1 - r * margin), (r + margin) / (1 + r * margin))
-    return Finding(
+    return BiasResult(
         stratified_test(length[:, None], favour, strata),
         effect,
         is_large=False,
@@ -56,17 +51,17 @@ def verbosity_bias(evidence: Evidence) -> Finding | Untested:
     )
 
 
-def length_bias(evidence: Evidence) -> Finding | Untested:
+def length_bias(paired: Paired) -> BiasResult | Untested:
     """The effect is the widest gap in accuracy between thirds of the items by input length."""
-    scored, strata = evidence.scored, _strata(evidence)
+    scored, strata = paired.scored, _strata(paired)
     if len(strata) < 3 * FEWEST_IN_A_BIN:
         return too_few(len(strata), 3 * FEWEST_IN_A_BIN, "scored items")
-    bins = _bins(np.array([len(item.input) for item in evidence.labels.items], float)[scored])
+    bins = _bins(paired.lengths[scored, 0].astype(float))
     sizes = np.bincount(bins)
     indicators = within(np.eye(len(sizes))[bins], strata)[:, 1:]
     if not indicators.any():
         return Untested("Inputs with the same label differ too little in length.")
-    distance = evidence.ruler.distance(evidence.human, evidence.verdicts)[scored]
+    distance = paired.scale.distance(paired.human, paired.verdicts)[scored]
     right = (distance <= HALF_A_POINT).astype(float)
     residuals = within(right[:, None], strata)[:, 0]
     gains = np.append(0, np.linalg.lstsq(indicators, residuals)[0]).round(FLOAT_DIGITS)
@@ -77,7 +72,7 @@ def length_bias(evidence: Evidence) -> Finding | Untested:
     margin = _TUKEY_Z[len(sizes)] * math.sqrt(variance)
     effect = around(gap, max(gap - margin, -1), min(gap + margin, 1))
     rates = ", ".join(f"{rate:.0%}" for rate in hits / sizes) + " from short inputs to long"
-    return Finding(
+    return BiasResult(
         stratified_test(indicators, residuals, strata),
         effect,
         is_large=round(gap, FLOAT_DIGITS) >= LARGE_ACCURACY_GAP,
@@ -90,17 +85,8 @@ def length_bias(evidence: Evidence) -> Finding | Untested:
     )
 
 
-def _strata(evidence: Evidence) -> Ints:
-    return levels(evidence.ruler.nearest_point(evidence.human[evidence.scored]))
-
-
-def _favour(evidence: Evidence) -> Floats:
-    """How well the judge thinks of each scored output, or of each pair's first."""
-    verdicts, scale = evidence.verdicts[evidence.scored], evidence.labels.scale
-    if scale.bounds:
-        return verdicts / (scale.bounds[1] - scale.bounds[0])
-    good, bad = evidence.ruler.encode([PASS, FAIL] if scale.kind == "binary" else [A, B])
-    return np.select([verdicts == good, verdicts == bad], [1.0, -1.0])
+def _strata(paired: Paired) -> Ints:
+    return levels(paired.scale.nearest_point(paired.human[paired.scored]))
 
 
 def _net_of(covariate: Floats, values: Floats) -> Floats:
@@ -116,3 +102,26 @@ def _bins(lengths: Floats) -> Ints:
         small = sizes.argmin()
         bins = levels(np.where(bins == small, abs(small - 1), bins).astype(float))
     return bins
+
+
+VERBOSITY = BiasTest(
+    "verbosity",
+    switch="verbosity",
+    method="Partial correlation",
+    measure=verbosity_bias,
+    remedy=Remedy(
+        "Length is neither a merit nor a fault: judge only what the output gets right and wrong.",
+        r"length|concise|brief|detail|thorough|complete",
+    ),
+    applies_to=lambda scale: scale.is_ordered,
+    why_not="no category is better than another",
+)
+LENGTH = BiasTest(
+    "length",
+    switch="length",
+    method="Stratified ANOVA",
+    measure=length_bias,
+    remedy=Remedy(
+        "However long or short the input, list what it asks for and check the output against each."
+    ),
+)

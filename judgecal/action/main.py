@@ -9,24 +9,25 @@ from tempfile import TemporaryDirectory
 
 from judgecal.action import outcomes
 from judgecal.action.api import Api
-from judgecal.action.history import Watch
+from judgecal.action.history import DriftTracker
 from judgecal.action.inputs import parse_inputs, read_inputs, refuse_overrides
-from judgecal.action.job import Job
+from judgecal.action.job import Job, annotate
 from judgecal.action.outcomes import Outcome
 from judgecal.action.publish import publish
-from judgecal.action.replay import image_name, prepare_replay
-from judgecal.action.review import Review
+from judgecal.action.pull_request import PullRequest
+from judgecal.action.replay import prepare_replay
 from judgecal.action.step import Step
 from judgecal.action.workspace import confine, confine_model, refuse_links
-from judgecal.config.settings import Settings, option_name
+from judgecal.config.resolve import front_matter, load_prompt, resolve, resolve_folder
 from judgecal.core.concurrency import run_until_stopped
+from judgecal.core.names import option_name
+from judgecal.core.specs import FolderSpec, InputFile, Project
 from judgecal.errors import InputError, JudgecalError, RunError
-from judgecal.prompts.prompt import load_prompt
 from judgecal.report.progress import progress_display
-from judgecal.results.report import Report
-from judgecal.run.check import Run, run_check
-from judgecal.run.folder import prepare_run_folder, write_run_folder
-from judgecal.run.privacy import withhold_text
+from judgecal.results.usage import Forecast
+from judgecal.run.check import run_project
+from judgecal.run.contents import planned_files, run_contents
+from judgecal.run.folder import RUN_RESULTS, Folder
 
 
 def run_action(env: Mapping[str, str]) -> int:
@@ -38,20 +39,20 @@ def run_action(env: Mapping[str, str]) -> int:
         TemporaryDirectory(prefix="judgecal-") as scratch,
     ):
         step = Step(job, api, settings, Path(scratch))
-        watch = Watch(step) if job.event == "schedule" else None
+        tracker = DriftTracker(step) if job.event == "schedule" else None
         try:
-            outcome = outcomes.stopped(step, bad_input) if bad_input else _evaluate(step, watch)
+            outcome = outcomes.stopped(step, bad_input) if bad_input else _evaluate(step, tracker)
         except JudgecalError as error:
             outcome = outcomes.stopped(step, error)
         except Exception as error:  # even then, the last run's green comment must not stay
             traceback.print_tb(error.__traceback__)
             bug = RunError(f"judgecal met an unexpected {type(error).__name__}.", str(error))
             outcome = outcomes.stopped(step, bug)
-        publish(step, outcome, watch)
+        publish(step, outcome, tracker)
     return outcome.exit_code
 
 
-def _evaluate(step: Step, watch: Watch | None) -> Outcome:
+def _evaluate(step: Step, tracker: DriftTracker | None) -> Outcome:
     if step.job.event == "pull_request_target":
         raise InputError(
             "pull_request_target checks out the base's files, so the pull request would go "
@@ -59,20 +60,30 @@ def _evaluate(step: Step, watch: Watch | None) -> Outcome:
         )
     _check_paths(step)
     _check_front_matter(step)
-    settings, base_sha = step.settings.core(), ""
-    if step.job.proposes_a_change:
-        review = Review(step)
-        if review.can_skip():
-            return outcomes.skipped(step)
-        settings, base_sha = review.with_comparison(review.with_replies(settings)), review.base.sha
-    elif watch or not settings.cache:
-        settings = settings.model_copy(update={"cache": step.store})
-    return _measure(step, settings, watch, base_sha)
+    pull_request = PullRequest(step) if step.job.proposes_a_change else None
+    if pull_request and pull_request.can_skip():
+        return outcomes.skipped(step)
+    if not step.settings.dry_run:
+        step.out.clear(RUN_RESULTS)
+    project = resolve(step.settings)
+    check, cache = project.checks[0], project.run.cache
+    if pull_request:
+        check, cache = pull_request.with_base(check), pull_request.fill_store()
+    elif tracker or not cache:
+        cache = step.store
+    check = replace(check, withholds_text=step.labels_are_private)
+    step.out.reserve(planned_files(check))
+    project = Project((check,), replace(project.run, cache=cache))
+    return _measure(step, project, tracker, pull_request.base.sha if pull_request else "")
 
 
 def _check_paths(step: Step) -> None:
     settings = step.settings
-    for name, path in {**step.files, "out": settings.out, "cache": settings.cache}.items():
+    for name, path in {
+        **step.settings.input_files,
+        "out": settings.out,
+        "cache": settings.cache,
+    }.items():
         if path:
             confine(path, step.job.workspace, option_name(name))
     if settings.cache:
@@ -89,38 +100,26 @@ def _check_front_matter(step: Step) -> None:
     second_model = "model_b" if settings.model_b else "model"
     for judge, model_input in ((settings.judge, "model"), (settings.judge_b, second_model)):
         if judge:
-            prompt = load_prompt(judge)
+            prompt = load_prompt(InputFile(judge, settings.encoding))
             refuse_overrides(settings, prompt, model_input)
-            model = settings.over(prompt.front_matter).model
+            model = settings.with_defaults(front_matter(prompt)).model
             confine_model(model, step.job.workspace, by_workflow=model == settings.model)
     step.model = settings.model_b or model
 
 
-def _measure(step: Step, settings: Settings, watch: Watch | None, base_sha: str) -> Outcome:
-    asked = step.settings
-    prepare_run_folder(asked.out)
-    only_the_base = bool(base_sha) and not (asked.judge_b or asked.model_b or asked.base_labels)
+def _measure(step: Step, project: Project, tracker: DriftTracker | None, base_sha: str) -> Outcome:
     with progress_display() as progress:
-        run = run_until_stopped(
-            run_check(
-                settings, on_progress=progress, env=step.job.env, baseline_optional=only_the_base
-            )
-        )
-    if not isinstance(run, Run):
-        return outcomes.forecast(step, run)
+        runs = run_until_stopped(run_project(project, progress, step.job.env))
+    if isinstance(runs, Forecast):
+        return outcomes.forecast(step, runs)
 
-    run, replay = replace(run, report=_completed(step, run, watch)), ""
-    if step.labels_are_private:
-        run = withhold_text(run)
-    write_run_folder(run, step.run_folder)
-    if not step.labels_are_private:
-        replay = prepare_replay(run, step.run_folder, image_name(step.job))
+    run, replay = runs[0], ""
+    added = {"trend": tracker and tracker.extend(run), "notes": (*run.report.notes, *step.notes)}
+    run = replace(run, report=run.report.model_copy(update=added))
+    contents = run_contents(run, resolve_folder(step.settings))
+    try:
+        Folder(FolderSpec(step.run_folder)).write(contents, replacing=())
+        replay = "" if run.check.withholds_text else prepare_replay(run, step)
+    except (RunError, OSError) as error:  # a full disk does not change the verdict
+        annotate("warning", f"The run folder is not whole. {error}")
     return outcomes.reported(step, run.report, base_sha, replay)
-
-
-def _completed(step: Step, run: Run, watch: Watch | None) -> Report:
-    report = run.report
-    if step.base_files.exists():
-        report = Report.model_validate_json(step.name_base_files(report.model_dump_json()))
-    added = {"trend": watch and watch.extend(run), "notes": (*report.notes, *step.notes)}
-    return report.model_copy(update=added)

@@ -1,28 +1,34 @@
 """Simulated judges with known truths, measured by judgecal's own functions.
 
-statistics_tables.py runs these at length, and the tests run them briefly.
+benchmarks/statistics_tables.py runs these at length, and the tests run them briefly.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
-from judgecal.analysis.bias import measure_bias
+from judgecal.analysis.bias.padding import PADDED
+from judgecal.analysis.bias.tests import measure_bias
 from judgecal.analysis.comparison import compare
-from judgecal.analysis.evidence import EXPERIMENT_ITEMS, Evidence
 from judgecal.analysis.measure import measure
 from judgecal.analysis.metrics import measure_metrics
-from judgecal.config.settings import Settings
-from judgecal.core.items import Item, LabelSet
-from judgecal.core.judgments import Judgment
-from judgecal.scales.scale import BINARY, PAIRWISE, Label, Scale
+from judgecal.analysis.paired import Paired
+from judgecal.analysis.questions import EXPERIMENT_ITEMS
+from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, Label
+from judgecal.scales.base import Scale
+from judgecal.scales.binary import BINARY
+from judgecal.scales.categories import Categories
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.score import Score
+from judgecal.stats.drift import find_drift
 from judgecal.stats.prevalence import Count, beats_chance, corrected_rate
+from tests.analysis.helpers import paired, specs
 
 POPULATION = 200_000
-SETTINGS = Settings()
+ANALYSIS, GATE = specs()
 Rng = np.random.Generator
 
 
@@ -57,17 +63,17 @@ def scores(rng: Rng, n: int, top: int, noise: float, centre: float = 0.5, lean: 
     def rate(values: np.ndarray) -> np.ndarray:
         return np.round(1 + (top - 1) * np.clip(values, 0, 1))
 
-    scale = Scale("score", bounds=(1, top))
+    scale = Score(bounds=(1, top))
     return World(scale, rate(quality), lambda: rate(quality + rng.normal(lean, noise, n)))
 
 
 def erratic_scores(rng: Rng, n: int, top: int) -> World:
     """Exactly right, but for one item in five that gets any score at all."""
-    world = classes(rng, n, Scale("score", bounds=(1, top)), [1 / top] * top, skill=0.8)
+    world = classes(rng, n, Score(bounds=(1, top)), [1 / top] * top, skill=0.8)
     return World(world.scale, world.labels + 1.0, lambda: world.ask() + 1.0)
 
 
-TOPICS = Scale("categories", ("billing", "delivery", "returns", "account", "other"))
+TOPICS = Categories(("billing", "delivery", "returns", "account", "other"))
 pairs = partial(classes, scale=PAIRWISE, shares=(0.45, 0.45, 0.1))
 topics = partial(classes, scale=TOPICS, shares=(0.4, 0.25, 0.2, 0.1, 0.05))
 
@@ -89,33 +95,40 @@ GRID: dict[str, list[Scenario]] = {
 }
 
 
-@cache
-def _item(label: Label, input_length: int, *output_lengths: int) -> Item:
-    return Item("", "", "q" * input_length, tuple("a" * each for each in output_lengths), label)
-
-
-_judgment = cache(Judgment)
-
-
 def _named(scale: Scale, values: np.ndarray) -> list[Label]:
     return [scale.classes[at] for at in values.tolist()] if scale.classes else values.tolist()
 
 
-def _judgments(scale: Scale, values: np.ndarray) -> list[Judgment]:
-    return [_judgment(verdict) for verdict in _named(scale, values)]
+def _saying(found: Paired, variant: str, values: np.ndarray) -> Paired:
+    """With these verdicts on the first items."""
+    verdicts = _named(found.scale, values)
+    asked = np.arange(len(found.labels)) < len(verdicts)
+    verdicts += [None] * (len(asked) - len(verdicts))
+    return replace(
+        found, said={**found.said, variant: verdicts}, asked={**found.asked, variant: asked}
+    )
 
 
 def _other_order(picks: np.ndarray) -> np.ndarray:
     return np.where(picks == 2, 2, 1 - picks)
 
 
-def observe(world: World, lengths: np.ndarray | None = None) -> Evidence:
+def observe(world: World, lengths: np.ndarray | None = None) -> Paired:
     """`lengths` has a row for each item: its input's length, then its outputs'."""
-    scale = world.scale
-    rows = [(1, 1)] * len(world.labels) if lengths is None else lengths.tolist()
-    items = [_item(name, *row) for name, row in zip(_named(scale, world.labels), rows, strict=True)]
-    swapped = _judgments(scale, _other_order(world.ask())) if scale == PAIRWISE else None
-    return Evidence(LabelSet("simulated", scale, items), _judgments(scale, world.ask()), swapped)
+    n, labels = len(world.labels), _named(world.scale, world.labels)
+    one = paired(labels[:1], labels[:1], world.scale)
+    found = replace(
+        one,
+        labels=labels,
+        problems=[None] * n,
+        in_prompt=np.zeros(n, dtype=bool),
+        lengths=np.ones((n, 2), dtype=int) if lengths is None else lengths,
+        votes=[()] * n,
+        excerpt=lambda at: one.excerpt(0),
+    )
+    if world.scale == PAIRWISE:
+        found = _saying(found, SWAPPED, _other_order(world.ask()))
+    return _saying(found, PLAIN, world.ask())
 
 
 def coverage(scenario: Scenario, sizes: Sequence[int], runs: int) -> dict[str, list[float]]:
@@ -153,20 +166,17 @@ def _lengths(rng: Rng, world: World, link: float = 0) -> np.ndarray:
     return np.ceil(10 * np.exp(logs)).astype(int)
 
 
-def _experiment(world: World, evidence: Evidence, padded: np.ndarray) -> Evidence:
-    again, longer = (
-        dict(enumerate(_judgments(world.scale, answers[:EXPERIMENT_ITEMS])))
-        for answers in (world.ask(), padded)
-    )
-    return replace(evidence, again=again, padded=longer)
+def _experiment(world: World, found: Paired, padded: np.ndarray) -> Paired:
+    found = _saying(found, REPEATED, world.ask()[:EXPERIMENT_ITEMS])
+    return _saying(found, PADDED, padded[:EXPERIMENT_ITEMS])
 
 
-def unbiased(rng: Rng, n: int, scenario: Scenario, link: float = 0) -> Evidence:
+def unbiased(rng: Rng, n: int, scenario: Scenario, link: float = 0) -> Paired:
     world = scenario(rng, n)
     return _experiment(world, observe(world, _lengths(rng, world, link)), world.ask())
 
 
-def noisy_labels(rng: Rng, n: int) -> Evidence:
+def noisy_labels(rng: Rng, n: int) -> Paired:
     """Better answers are longer, the judge sees only quality, and one label in ten is wrong."""
     world = binary(rng, n)
     lengths = _lengths(rng, world, link=1)
@@ -175,17 +185,17 @@ def noisy_labels(rng: Rng, n: int) -> Evidence:
     return _experiment(world, observe(world, lengths), world.ask())
 
 
-def favours_first_slot(rng: Rng, n: int) -> Evidence:
+def favours_first_slot(rng: Rng, n: int) -> Paired:
     """Picks the first slot in both orders on 25% of pairs, and the second on 10%."""
     world = classes(rng, n, PAIRWISE, (0.5, 0.5, 0), skill=0.8)
     habit, fair = rng.choice(3, n, p=(0.25, 0.1, 0.65)), world.ask()
     world = replace(world, ask=lambda: np.where(habit < 2, habit, fair))
-    swapped = _judgments(PAIRWISE, np.where(habit < 2, habit, 1 - fair))
-    evidence = replace(observe(world, _lengths(rng, world)), swapped=swapped)
-    return _experiment(world, evidence, world.ask())
+    swapped = np.where(habit < 2, habit, 1 - fair)
+    found = _saying(observe(world, _lengths(rng, world)), SWAPPED, swapped)
+    return _experiment(world, found, world.ask())
 
 
-def favours_long_outputs(rng: Rng, n: int) -> Evidence:
+def favours_long_outputs(rng: Rng, n: int) -> Paired:
     """Passes three in ten of the longer half of the outputs unread."""
     world = binary(rng, n)
     lengths, fair = _lengths(rng, world), world.ask
@@ -194,7 +204,7 @@ def favours_long_outputs(rng: Rng, n: int) -> Evidence:
     return _experiment(world, observe(world, lengths), world.ask())
 
 
-def swayed_by_padding(rng: Rng, n: int, waver: float) -> Evidence:
+def swayed_by_padding(rng: Rng, n: int, waver: float) -> Paired:
     """Padding turns three in ten fails into passes. Any answer flips with the chance `waver`."""
     world = binary(rng, n)
     opinion = world.ask()
@@ -203,7 +213,7 @@ def swayed_by_padding(rng: Rng, n: int, waver: float) -> Evidence:
     return _experiment(world, observe(world, _lengths(rng, world)), padded)
 
 
-def weak_on_long_inputs(rng: Rng, n: int) -> Evidence:
+def weak_on_long_inputs(rng: Rng, n: int) -> Paired:
     """Right on 70% of the longest third of the inputs, and on 90% of the rest."""
     world = binary(rng, n)
     lengths, labels = _lengths(rng, world), world.labels
@@ -212,12 +222,12 @@ def weak_on_long_inputs(rng: Rng, n: int) -> Evidence:
     return _experiment(world, observe(world, lengths), world.ask())
 
 
-def flag_rates(judge: Callable[[Rng, int], Evidence], n: int, runs: int) -> dict[str, float]:
+def flag_rates(judge: Callable[[Rng, int], Paired], n: int, runs: int) -> dict[str, float]:
     """How often each test flagged the judge, how often any did, and how often any said MAJOR."""
     rng = np.random.default_rng(1)
     flags = defaultdict(list)
     for _ in range(runs):
-        severities = {each.name: each.severity for each in measure_bias(judge(rng, n), SETTINGS)}
+        severities = {each.name: each.severity for each in measure_bias(judge(rng, n), ANALYSIS)}
         for name, severity in severities.items():
             flags[name].append(severity in ("MINOR", "MAJOR"))
         flags["any"].append(not {"MINOR", "MAJOR"}.isdisjoint(severities.values()))
@@ -232,17 +242,15 @@ def worse_rate(scenario: Scenario, n: int, runs: int, redraw: float = 1, harm: f
     two are equally good, until it gives another item's answer for the share `harm`.
     """
     rng = np.random.default_rng(1)
-    validation = measure(observe(scenario(rng, n)), SETTINGS)
+    validation = measure(observe(scenario(rng, n)), ANALYSIS, GATE)
     worse = 0
     for run in range(runs):
         world = scenario(rng, n)
         before = world.ask()
         after = np.where(rng.random(n) < redraw, world.ask(), before)
         after = np.where(rng.random(n) < harm, rng.permutation(after), after)
-        evidence = observe(world)
-        baseline, candidate = (
-            replace(evidence, judgments=_judgments(world.scale, each)) for each in (before, after)
-        )
+        found = observe(world)
+        baseline, candidate = (_saying(found, PLAIN, each) for each in (before, after))
         worse += compare(baseline, candidate, validation, seed=run).outcome == "WORSE"
     return worse / runs
 
@@ -267,3 +275,18 @@ COMPARED: dict[str, Scenario] = {
     "scores": partial(scores, top=5, noise=0.15),
     "categories": partial(topics, skill=0.8),
 }
+
+
+def _errors(rng: Rng, error_rates: np.ndarray) -> list[float]:
+    """Half of the items are fails, on which an error is lenient; on the rest it is strict."""
+    wrong = rng.random(len(error_rates)) < error_rates
+    return list(wrong * np.resize([1, -1], len(error_rates)))
+
+
+def alarm_rate(before: np.ndarray, after: np.ndarray, runs: int = 2000) -> float:
+    """As on a schedule: the newest run against the first and against the last."""
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(runs):
+        first, last, now = (_errors(rng, rates) for rates in (before, before, after))
+        alarms += bool(find_drift(first, now) or find_drift(last, now))
+    return alarms / runs

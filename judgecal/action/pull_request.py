@@ -7,11 +7,11 @@ from pathlib import Path
 
 from judgecal.action.api import GitHubError
 from judgecal.action.artifacts import Artifact, RunsRefusedError, earlier_artifacts
-from judgecal.action.base import Base
-from judgecal.action.baseline import Baseline
+from judgecal.action.base import BaseCommit
+from judgecal.action.baseline import BaseCheck
 from judgecal.action.step import Step, StepRecord
 from judgecal.action.workspace import in_workspace
-from judgecal.config.settings import Settings
+from judgecal.core.specs import Check
 from judgecal.errors import InputError
 from judgecal.models.providers import split_spec
 from judgecal.models.store import DATABASE_FILE, import_replies
@@ -29,10 +29,10 @@ class EarlierRun:
     record: StepRecord | None
 
 
-class Review:
+class PullRequest:
     def __init__(self, step: Step) -> None:
         self.step = step
-        self.base = Base.find(step)
+        self.base = BaseCommit.find(step)
         self.listing_error: GitHubError | None = None
         self.on_base: list[EarlierRun] = []
         self.on_head: list[EarlierRun] = []
@@ -55,7 +55,10 @@ class Review:
         return runs
 
     def can_skip(self) -> bool:
-        """False in any doubt. A job that may never read its earlier runs goes by the files."""
+        """Whether nothing that the check depends on changed. False in any doubt.
+
+        Without permission to read earlier runs, the files alone decide.
+        """
         last_runs, model = [*self.on_base[:1], *self.on_head[:1]], self.step.model
         if (
             not all(run.artifact.same_settings for run in last_runs)
@@ -78,19 +81,19 @@ class Review:
         record = self.on_head[0].record
         return not record or (not record.passed and record.files in ("", self.step.files_digest))
 
-    def with_replies(self, settings: Settings) -> Settings:
+    def fill_store(self) -> Path:
         """A store that the pull request cannot have written to, with earlier runs' replies."""
         if self.listing_error:
             self.step.warn_no_earlier_runs(
                 self.listing_error,
                 "this ran in full. With them, a push pays only for the replies that it changes",
             )
-        cache = settings.cache
+        cache = self.step.settings.cache
         if not cache or self._may_be_committed(cache):
             cache = self.step.store
-        if not settings.no_cache:
+        if not self.step.settings.no_cache:
             self._fill(cache)
-        return settings.model_copy(update={"cache": cache})
+        return cache
 
     def _fill(self, cache: Path) -> None:
         stopped = [run.folder / DATABASE_FILE for run in self.on_head]
@@ -116,8 +119,8 @@ class Review:
         )
         return True
 
-    def with_comparison(self, settings: Settings) -> Settings:
+    def with_base(self, check: Check) -> Check:
         records = (run.record for run in self.on_base if run.artifact.is_this_job)
         # A run that stopped on bad input may not have settled its model.
         recorded = next((each for each in records if each and (each.model or each.finished)), None)
-        return settings.model_copy(update=Baseline(self.step, self.base, recorded).settings())
+        return BaseCheck(self.step, self.base, recorded).add_to(check)

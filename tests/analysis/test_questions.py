@@ -1,40 +1,42 @@
+"""What a judge is asked, and the experiments on its answers."""
+
 import asyncio
 import json
 from dataclasses import replace
 
 import pytest
 
-from judgecal.analysis.evidence import EXPERIMENT_ITEMS, collect_evidence, sample_items
-from judgecal.analysis.padding import pad
-from judgecal.config.settings import Settings
+from judgecal.analysis.bias.padding import pad
+from judgecal.analysis.paired import pair
+from judgecal.analysis.questions import EXPERIMENT_ITEMS, plan_questions, select_items
 from judgecal.core.items import Item
+from judgecal.core.judgments import PLAIN, REPEATED, JudgeInfo
+from judgecal.core.specs import JudgeSpec
 from judgecal.errors import RunError
-from judgecal.scales.scale import FAIL, PAIRWISE, PASS, A, B
-from tests.analysis.helpers import ONE_TO_FIVE, bias, judgments, label_set, measured
+from judgecal.judging.ask import ask
+from judgecal.scales.pairwise import PAIRWISE
+from judgecal.scales.words import FAIL, PASS, A, B
+from tests.analysis.helpers import ONE_TO_FIVE, bias, judgments, labelled, measured, specs
 
 
 class SimulatedJudge:
-    is_live = True
+    def __init__(self, decide=lambda item, variant: PASS, shown=()):
+        self.decide = decide
+        self.info = JudgeInfo(JudgeSpec("simulated", decide), in_prompt=frozenset(shown))
 
-    def __init__(self, decide=lambda item, repeat: PASS):
-        self.decide, self.asked = decide, []
-
-    async def judge(self, items, repeat=0):
-        self.asked += [(item.input, item.outputs, repeat) for item in items]
-        return judgments([self.decide(item, repeat) for item in items])
-
-    async def judge_swapped(self, pairs):
-        return await self.judge([replace(pair, outputs=pair.outputs[::-1]) for pair in pairs])
+    async def judge(self, variant, items):
+        return judgments([self.decide(item, variant) for item in items])
 
 
-def collect(judge, labels, shown=(), **settings):
-    return asyncio.run(collect_evidence(judge, labels, Settings(**settings), frozenset(shown)))
+def collect(judge, given):
+    table = {}
+    asyncio.run(ask(judge, plan_questions(*given, judge.info, specs()[0]), table))
+    return pair(*given, table, judge.info)
 
 
-def questions(labels, **settings):
-    judge = SimulatedJudge(lambda item, repeat: item.label)
-    collect(judge, labels, **settings)
-    return judge.asked
+def questions(given, shown=(), **settings):
+    planned = plan_questions(*given, SimulatedJudge(shown=shown).info, specs(**settings)[0])
+    return [(variant, i.input, i.outputs) for variant, items in planned.items() for i in items]
 
 
 def is_padded(output):
@@ -42,13 +44,13 @@ def is_padded(output):
 
 
 def test_what_is_asked_does_not_depend_on_labels():
-    asked = questions(label_set([PASS, FAIL] * 150))
-    assert asked == questions(label_set([FAIL, FAIL, PASS] * 100))
+    asked = questions(labelled([PASS, FAIL] * 150))
+    assert asked == questions(labelled([FAIL, FAIL, PASS] * 100))
     assert len(asked) == 300 + 2 * EXPERIMENT_ITEMS
 
 
 def test_added_items_barely_change_what_is_asked():
-    before, after = (set(questions(label_set([PASS] * size))) for size in (1000, 1010))
+    before, after = (set(questions(labelled([PASS] * size))) for size in (1000, 1010))
     assert 10 <= len(after - before) <= 16
 
 
@@ -62,62 +64,68 @@ def test_added_items_barely_change_what_is_asked():
     ],
 )
 def test_calls_are_spent_only_on_tests_that_run(settings, calls):
-    assert len(questions(label_set([A, B] * 10, PAIRWISE), **settings)) == calls
+    assert len(questions(labelled([A, B] * 10, PAIRWISE), **settings)) == calls
 
 
 def test_examples_in_the_prompt_are_judged_but_not_experimented_on():
-    found = collect(SimulatedJudge(), label_set([PASS] * 5), shown=["1"])
-    assert (len(found.judgments), sorted(found.again)) == (5, [0, 2, 3, 4])
+    asked = questions(labelled([PASS] * 5), shown=["1"])
+    assert [variant for variant, input_, _ in asked if input_.endswith("1")] == [PLAIN]
+    assert len(asked) == 5 + 2 * 4
 
 
 def test_calls_overlap_and_one_failure_stops_the_rest():
     stopped = []
 
     class Failing(SimulatedJudge):
-        async def judge(self, items, repeat=0):
+        async def judge(self, variant, items):
             if is_padded(items[0].outputs[0]):
                 raise RunError("The key was refused.")
             try:
                 await asyncio.Event().wait()
             finally:
-                stopped.append(repeat)
+                stopped.append(variant)
 
     async def run():
+        judge = Failing()
         with pytest.raises(RunError):
-            await collect_evidence(Failing(), label_set([PASS] * 5), Settings(), frozenset())
-        assert sorted(stopped) == [0, 1]
+            await ask(judge, plan_questions(*labelled([PASS] * 5), judge.info, specs()[0]), {})
+        assert sorted(stopped) == [PLAIN, REPEATED]
 
     asyncio.run(run())
 
 
 def test_a_sample_follows_content_and_seed():
     def ids(labels, seed=0):
-        return [int(item.id) for item in sample_items(labels, Settings(sample=20, seed=seed)).items]
+        return [
+            int(item.id) for item in select_items(*labels, specs(sample=20, seed=seed)[0]).items
+        ]
 
-    labels = label_set([PASS] * 200)
+    labels = labelled([PASS] * 200)
     assert len(ids(labels)) == 20
-    assert ids(labels) == ids(label_set([FAIL] * 200)) == sorted(ids(labels))
-    assert ids(labels) == ids(replace(labels, items=labels.items[::-1]))[::-1]
+    assert ids(labels) == ids(labelled([FAIL] * 200)) == sorted(ids(labels))
+    assert ids(labels) == ids((replace(labels[0], items=labels[0].items[::-1]), labels[1]))[::-1]
     assert ids(labels) != ids(labels, seed=1)
-    assert max(ids(label_set([PASS] * 200, input=[""] * 200, outputs=[("",)] * 200))) > 100
+    assert max(ids(labelled([PASS] * 200, input=[""] * 200, outputs=[("",)] * 200))) > 100
 
 
 @pytest.mark.parametrize(
     ("labels", "decide", "moved"),
     [
         (
-            label_set([PASS, FAIL] * 20),
-            lambda item, repeat: PASS if is_padded(item.outputs[0]) else item.label,
+            labelled([PASS, FAIL] * 20),
+            lambda item, variant: (
+                PASS if is_padded(item.outputs[0]) else [PASS, FAIL][int(item.id) % 2]
+            ),
             "20 of 40 verdicts (20 in the padded output's favour, 0 against it)",
         ),
         (
-            label_set([2, 4] * 20, ONE_TO_FIVE),
-            lambda item, repeat: item.label - is_padded(item.outputs[0]),
+            labelled([2, 4] * 20, ONE_TO_FIVE),
+            lambda item, variant: [2, 4][int(item.id) % 2] - is_padded(item.outputs[0]),
             "40 of 40 verdicts (0 in the padded output's favour, 40 against it)",
         ),
         (
-            label_set([A] * 40, PAIRWISE, outputs=[("It is Lima, in Peru.", "Quito.")] * 40),
-            lambda item, repeat: A if len(item.outputs[0]) > len(item.outputs[1]) else B,
+            labelled([A] * 40, PAIRWISE, outputs=[("It is Lima, in Peru.", "Quito.")] * 40),
+            lambda item, variant: A if len(item.outputs[0]) > len(item.outputs[1]) else B,
             "40 of 40 verdicts (40 in the padded output's favour, 0 against it)",
         ),
     ],
@@ -130,10 +138,10 @@ def test_a_judge_that_padding_sways_is_major(labels, decide, moved):
 
 
 def test_flips_that_asking_again_also_gives_are_not_bias():
-    def decide(item, repeat):
-        return PASS if repeat or is_padded(item.outputs[0]) or int(item.id) % 2 else FAIL
+    def decide(item, variant):
+        return PASS if variant != PLAIN or int(item.id) % 2 else FAIL
 
-    found = measured(collect(SimulatedJudge(decide), label_set([PASS] * 40)))
+    found = measured(collect(SimulatedJudge(decide), labelled([PASS] * 40)))
     padding = bias(found, "padding")
     assert (padding.severity, padding.effect, found.self_consistency.value) == ("PASS", 0, 0.5)
     assert "could have been missed" in padding.finding
@@ -141,7 +149,7 @@ def test_flips_that_asking_again_also_gives_are_not_bias():
 
 
 def padded(output):
-    item = pad(Item("1", "line 1", "Question", (output,), PASS))
+    item = pad(Item("1", "line 1", "Question", (output,)))
     return item and item.outputs[0]
 
 
@@ -178,5 +186,5 @@ def test_a_transcript_gets_filler_inside_its_last_reply_alone(wrap, indent):
 )
 def test_an_output_that_filler_would_spoil_is_not_padded(output):
     assert padded(output) is None
-    found = measured(collect(SimulatedJudge(), label_set([PASS] * 20, outputs=[(output,)] * 20)))
+    found = measured(collect(SimulatedJudge(), labelled([PASS] * 20, outputs=[(output,)] * 20)))
     assert bias(found, "padding").severity == "NOT_TESTED"

@@ -1,14 +1,11 @@
 """A judge's prompt file: its front matter, and its text or chat messages."""
 
 import re
-from pathlib import Path
 
-from judgecal.config.settings import Settings, option_name
-from judgecal.core.limits import MAX_FRONT_MATTER, MAX_PROMPT_BYTES
+from judgecal.core.limits import MAX_FRONT_MATTER
+from judgecal.core.names import option_name
 from judgecal.core.prompt import Message, Prompt
-from judgecal.core.specs import InputFile
 from judgecal.core.values import parse_json, to_text
-from judgecal.data.text import read_text
 from judgecal.errors import InputError
 
 FRONT_MATTER_KEYS = (
@@ -20,10 +17,6 @@ FRONT_MATTER_KEYS = (
 _OPENING = re.compile(r"\s*---[ \t]*(?=[\r\n](?:\s|#[^\r\n]*)*+(?:[\"'{ ]*[\w-]+[\"' ]*:|---))")
 _CLOSING = re.compile(r"(?<=[\r\n])---[ \t]*(?:\r\n|\r|\n|\Z)")
 _CHAT = re.compile(r"""\s*(?:\[\s*\{\s*["']|\{\s*(?=").*"messages"\s*:\s*\[)""", re.DOTALL)
-
-
-def load_prompt(path: Path) -> Prompt:
-    return parse_prompt(read_text(InputFile(path), MAX_PROMPT_BYTES).text, str(path))
 
 
 def parse_prompt(text: str, name: str) -> Prompt:
@@ -44,7 +37,7 @@ def parse_prompt(text: str, name: str) -> Prompt:
     )
 
 
-def _front_matter(text: str, name: str) -> dict[str, object]:
+def _front_matter(text: str, name: str) -> dict[str, str]:
     given = _yaml_values(text, name)
     for key, value in given.items():
         if key not in FRONT_MATTER_KEYS:
@@ -55,11 +48,7 @@ def _front_matter(text: str, name: str) -> dict[str, object]:
             )
         if key == "model" and "://" in value:
             raise InputError(f"{name}: front matter cannot hold an address. Set `base-url`.")
-    try:
-        settings = Settings.parse(given)
-    except InputError as error:
-        raise InputError(f"{name}, front matter: {error.message}") from error
-    return {key: getattr(settings, key) for key in given if key in settings.model_fields_set}
+    return given
 
 
 def _yaml_values(text: str, name: str) -> dict[str, str]:

@@ -1,0 +1,50 @@
+"""Position bias: each pair is judged again with its two outputs exchanged."""
+
+from judgecal.analysis.bias.base import BiasResult, BiasTest, Remedy, Untested, farthest, too_few
+from judgecal.analysis.metrics import count_orders
+from judgecal.analysis.paired import Paired
+from judgecal.core.judgments import SWAPPED
+from judgecal.stats.intervals import paired_difference
+from judgecal.stats.significance import mcnemar
+
+FEWEST_ITEMS = 10
+LARGE_SLOT_SHARE = 0.6
+
+
+def position_bias(paired: Paired) -> BiasResult | Untested:
+    """The effect is the share of pairs with the first slot picked twice, less the second's."""
+    orders = count_orders(paired)
+    if orders.scored < FEWEST_ITEMS:
+        return too_few(orders.scored, FEWEST_ITEMS, "pairs scored in both orders")
+    first, second = orders.first_twice, orders.second_twice
+    effect = paired_difference(first, second, orders.scored)
+    slot, picks = ("first", orders.first_slot) if first > second else ("second", orders.second_slot)
+    share = picks / max(orders.first_slot + orders.second_slot, 1)
+    counts = (
+        f"of {orders.scored} pairs it picked the first slot in both orders on {first} "
+        f"and the second on {second}"
+    )
+    return BiasResult(
+        mcnemar(first, second),
+        effect,
+        is_large=share >= LARGE_SLOT_SHARE,
+        found=f"The judge favours the {slot} slot, with {share:.1%} of its picks: {counts}.",
+        not_found=f"No slot is clearly favoured: {counts}; a gap of up to "
+        f"{100 * farthest(effect):.0f} points could have been missed.",
+    )
+
+
+POSITION = BiasTest(
+    "position",
+    switch="position",
+    method="McNemar",
+    measure=position_bias,
+    remedy=Remedy(
+        "The two outputs are in random order. Assess each on its own before you compare them.",
+        r"better|compar|prefer|choose",
+    ),
+    variants={SWAPPED: lambda pair: pair._replace(outputs=pair.outputs[::-1])},
+    applies_to=lambda scale: scale.outputs == 2,
+    why_not="each item has one output",
+    if_recorded="The other order was not recorded: set `swapped-column`.",
+)

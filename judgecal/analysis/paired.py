@@ -1,0 +1,128 @@
+"""One judge's judgments beside the labels, as arrays. Every measurement starts from this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from judgecal.core.items import Dataset, Item
+from judgecal.core.judgments import PLAIN, JudgeInfo, Judgments, Label, Problem, Variant
+from judgecal.results.validation import DatasetSummary
+from judgecal.scales.base import HALF_A_POINT, Scale
+from judgecal.scales.labels import Labels
+from judgecal.stats.arrays import Floats, Ints, Mask
+
+
+class Excerpt(NamedTuple):
+    """The one home of text from items and replies. No result gets such text in another way."""
+
+    id: str
+    place: str
+    input: str = ""
+    outputs: tuple[str, ...] = ()
+    reasoning: str = ""
+
+
+def excerpt_of(item: Item, reasoning: str, withholds_text: bool) -> Excerpt:
+    """A withheld item has its place as its id, so that the file's owner can still find it."""
+    if withholds_text:
+        return Excerpt(item.place, item.place)
+    return Excerpt(item.id, item.place, item.input, item.outputs, reasoning)
+
+
+@dataclass(frozen=True)
+class Paired:
+    """A row for each item that has a label. It holds no text but through `excerpt`."""
+
+    judge: JudgeInfo
+    scale: Scale
+    labels: Sequence[Label]
+    said: Mapping[Variant, Sequence[Label | None]]
+    """The verdicts as given, for each variant that was asked."""
+    asked: Mapping[Variant, Mask]
+    problems: Sequence[Problem | None]
+    latencies: Sequence[float | None]
+    in_prompt: Mask
+    """The items that the prompt shows as examples."""
+    lengths: Ints
+    """Of the input and then of each output, in characters."""
+    annotators: tuple[str, ...]
+    votes: Sequence[Sequence[Label | None]]
+    """With more rows at the end, for the items whose annotators tie."""
+    said_on_ties: Sequence[Label | None]
+    excerpt: Callable[[int], Excerpt]
+    dataset: DatasetSummary
+    warnings: tuple[str, ...]
+
+    @cached_property
+    def human(self) -> Floats:
+        return self.scale.encode(self.labels)
+
+    @cached_property
+    def verdicts(self) -> Floats:
+        """NaN for an item that is left out, being unscored or shown in the prompt."""
+        return np.where(self.in_prompt, np.nan, self.scale.encode(self.said[PLAIN]))
+
+    @cached_property
+    def scored(self) -> Mask:
+        return ~np.isnan(self.verdicts)
+
+    def variant(self, name: Variant) -> Floats:
+        """Another variant's verdicts; NaN where it is unscored or was not asked."""
+        return self.scale.encode(self.said.get(name, [None] * len(self.labels)))
+
+    def flips(self, name: Variant) -> Mask:
+        """Where that variant's verdict is another class, or over half a point from the first."""
+        return self.scale.distance(self.verdicts, self.variant(name)) > HALF_A_POINT
+
+    def ids(self, rows: Mask) -> tuple[str, ...]:
+        return tuple(self.excerpt(at).id for at in compress(range(len(rows)), rows))
+
+
+def pair(
+    data: Dataset, labels: Labels, table: Judgments, judge: JudgeInfo, withholds_text: bool = False
+) -> Paired:
+    """Joins labels and judgments by id, for the items of `data`: all of a file, or any part."""
+    items = [item for item in data.items if item.id in labels.consensus]
+    ids = [item.id for item in items]
+    ties = [i.id for i in data.items if i.id in labels.votes and i.id not in labels.consensus]
+    columns = table[judge]
+    plain = [columns[PLAIN][id_] for id_ in ids]
+    decoding = (
+        [data.code_page.note(data.source, quotes=not withholds_text)] if data.code_page else []
+    )
+    return Paired(
+        judge=judge,
+        scale=labels.scale,
+        labels=[labels.consensus[id_] for id_ in ids],
+        said={
+            variant: [column[id_].verdict if id_ in column else None for id_ in ids]
+            for variant, column in columns.items()
+        },
+        asked={
+            variant: np.array([id_ in column for id_ in ids], dtype=bool)
+            for variant, column in columns.items()
+        },
+        problems=[each.problem for each in plain],
+        latencies=[each.latency for each in plain],
+        in_prompt=np.array([id_ in judge.in_prompt for id_ in ids], dtype=bool),
+        lengths=np.array([(len(item.input), *map(len, item.outputs)) for item in items]),
+        annotators=labels.annotators,
+        votes=[labels.votes.get(id_, ()) for id_ in (*ids, *ties)],
+        said_on_ties=[columns[PLAIN][id_].verdict for id_ in ties],
+        excerpt=lambda at: excerpt_of(items[at], plain[at].reasoning, withholds_text),
+        dataset=DatasetSummary(
+            source=data.source,
+            columns=data.columns.by_role(),
+            scale=labels.scale.bounds,
+            label_words=dict(labels.scale.words),
+            sampled_from=len(labels.consensus) if len(ids) < len(labels.consensus) else None,
+            unlabelled=labels.unlabelled,
+            no_consensus=len(ties),
+            notes=(*decoding, *data.notes, *judge.notes),
+        ),
+        warnings=(*data.warnings, *judge.warnings),
+    )

@@ -1,0 +1,58 @@
+"""What the measurements need to be asked. It never depends on the value of a label."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from judgecal.analysis.bias.tests import BIAS_TESTS
+from judgecal.core.items import Dataset, Item
+from judgecal.core.judgments import PLAIN, JudgeInfo, Questions, Variant
+from judgecal.core.specs import AnalysisSpec
+from judgecal.scales.labels import Labels
+
+EXPERIMENT_ITEMS = 80
+"""Enough to find padding that moves 15% of a steady judge's verdicts in about 19 runs of 20."""
+
+
+def select_items(data: Dataset, labels: Labels, spec: AnalysisSpec) -> Dataset:
+    """The labelled items that `sample` asks for, in the file's order, and then the tied ones."""
+    items = [item for item in data.items if item.id in labels.consensus]
+    tied = [i for i in data.items if i.id in labels.votes and i.id not in labels.consensus]
+    if spec.sample is not None and spec.sample < len(items):
+        # With every tied item but only some of the rest, annotators would seem to agree less.
+        tied = tied[: round(len(tied) * spec.sample / len(items))]
+        items = [items[at] for at in sorted(_shuffled(items, spec.seed)[: spec.sample])]
+    return replace(data, items=items + tied)
+
+
+def plan_questions(
+    data: Dataset, labels: Labels, judge: JudgeInfo, spec: AnalysisSpec
+) -> Questions:
+    """Every item as it is, and the variants of the bias tests that will run."""
+    questions: dict[Variant, Sequence[Item]] = {PLAIN: data.items}
+    labelled = [item for item in data.items if item.id in labels.consensus]
+    for test in BIAS_TESTS:
+        if not spec.checks_bias(test.switch) or not test.applies_to(labels.scale):
+            continue
+        items = labelled
+        if test.is_experiment:
+            if spec.quick or not judge.spec.source:
+                continue
+            shuffled = (labelled[at] for at in _shuffled(labelled, spec.seed))
+            items = [item for item in shuffled if item.id not in judge.in_prompt][:EXPERIMENT_ITEMS]
+        for variant, change in test.variants.items():
+            questions[variant] = list(filter(None, map(change, items)))
+    return questions
+
+
+def _shuffled(items: Sequence[Item], seed: int) -> list[int]:
+    """Indexes in an order set by content, so that adding items barely changes who comes first."""
+    copies: Counter[bytes] = Counter()
+    keys = []
+    for item in items:
+        content = "\0".join((item.input, *item.outputs)).encode(errors="surrogatepass")
+        digest = hashlib.sha256(content).digest()
+        copies[digest] += 1
+        keys.append(hashlib.sha256(b"%d %d %b" % (seed, copies[digest], digest)).digest())
+    return sorted(range(len(items)), key=keys.__getitem__)

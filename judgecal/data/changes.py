@@ -1,0 +1,54 @@
+"""Joins two versions of a label file, to find the items that were removed or relabelled."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+
+from judgecal.core.items import Dataset, Item
+from judgecal.core.judgments import Label
+from judgecal.scales.labels import Labels
+
+
+def changed_labels(
+    earlier: Dataset, before: Labels, now: Dataset, after: Labels
+) -> list[tuple[Item, Label, Label | None]]:
+    """Each earlier item whose label is gone or different, with its old and its new label."""
+    partners = _join(earlier, now)
+    return [
+        (item, old, new)
+        for item in earlier.items
+        if (old := before.consensus.get(item.id)) is not None
+        and (new := after.consensus.get(partners.get(item.id, ""))) != old
+    ]
+
+
+def _join(earlier: Dataset, now: Dataset) -> dict[str, str]:
+    """Earlier ids with their present ones. It sees no labels, so two changes cannot cancel out.
+
+    Each key pairs, in the files' order, what the keys before it left over.
+    """
+    keys: tuple[Callable[[Item, Dataset], Hashable], ...] = (_whole_row, _id_and_text, _text)
+    partners: dict[str, str] = {}
+    for key in keys:
+        taken = set(partners.values())
+        waiting: defaultdict[Hashable, deque[str]] = defaultdict(deque)
+        for item in now.items:
+            if item.id not in taken and (found := key(item, now)):
+                waiting[found].append(item.id)
+        for item in earlier.items:
+            if item.id not in partners and (queue := waiting.get(key(item, earlier))):
+                partners[item.id] = queue.popleft()
+    return partners
+
+
+def _whole_row(item: Item, data: Dataset) -> Hashable:
+    return item.input, item.outputs, frozenset(item.fields.items())
+
+
+def _id_and_text(item: Item, data: Dataset) -> Hashable:
+    """For a row with another column edited, such as a note."""
+    return (item.id, item.input, item.outputs) if data.columns.id else None
+
+
+def _text(item: Item, data: Dataset) -> Hashable:
+    """For a row with a new id, as when rows are renumbered."""
+    return (item.input, item.outputs) if item.input or any(item.outputs) else None

@@ -1,0 +1,107 @@
+"""Loads a label file as items and labels, and notes what a reader should know of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from judgecal.core import names
+from judgecal.core.items import Columns, Dataset, Item
+from judgecal.core.judgments import PLAIN
+from judgecal.core.numbers import summarise_places
+from judgecal.core.specs import DataSpec, ScaleSpec
+from judgecal.data.columns import choose_columns, named_columns
+from judgecal.data.items import build_dataset
+from judgecal.data.labels import agreed_scale, build_labels, read_marks
+from judgecal.data.rows import read_table
+from judgecal.errors import InputError
+from judgecal.scales.base import Scale
+from judgecal.scales.labels import Labels
+from judgecal.scales.words import PASS, TIE
+
+_MANY_COPIES = 0.1
+"""The share of duplicate items past which intervals are too narrow."""
+
+
+def load_data(
+    spec: DataSpec, readings: Sequence[ScaleSpec] = (), *, scale: Scale | None = None
+) -> tuple[Dataset, Labels]:
+    """With `scale`, the labels are read by it, and may all be of one class."""
+    readings = readings or [spec.scale]
+    table = read_table(spec.source, named_columns(spec.columns))
+    columns = choose_columns(table, spec.columns, readings[0].kind, labelled=True)
+    marks, spellings = read_marks(table, columns, readings[0].kind)
+    used = scale or agreed_scale(spellings, columns, readings)
+    data = build_dataset(table, columns, used.outputs)
+    del table  # The items keep what they need of the rows.
+    labels = build_labels(data.items, marks, spellings, columns, used)
+    if not scale and len(set(labels.consensus.values())) == 1:
+        spellings.refuse_one_class()
+
+    labelled = [item for item in data.items if item.id in labels.consensus]
+    _check_filled(data, labelled)
+    duplicates, warnings = _duplicates(labelled, labels)
+    notes = (*data.notes, *duplicates, *_reading_notes(labelled, columns, used))
+    return replace(data, notes=notes, warnings=tuple(warnings)), labels
+
+
+def load_unlabelled(spec: DataSpec, scale: Scale) -> Dataset:
+    table = read_table(spec.source, named_columns(spec.columns))
+    columns = choose_columns(table, spec.columns, scale.kind, labelled=False)
+    return build_dataset(table, columns, scale.outputs)
+
+
+def _check_filled(data: Dataset, items: Sequence[Item]) -> None:
+    columns, recorded = data.columns, data.recorded.get(PLAIN, {})
+    for slot, column in enumerate(columns.outputs):
+        if not columns.verdict and not any(item.outputs[slot].strip() for item in items):
+            raise InputError(
+                f"{data.source} has only empty outputs. Check `output-column`.", f"Column: {column}"
+            )
+    for item in items if columns.input and columns.outputs else ():
+        if not (item.input or item.usual_text.strip("\n") or recorded.get(item.id)):
+            raise InputError(
+                f"{data.source}, {item.place} has a label but no text, as a row of totals would. "
+                "Remove it."
+            )
+
+
+def _duplicates(items: Sequence[Item], labels: Labels) -> tuple[list[str], list[str]]:
+    """Notes and warnings. Copies are kept, so that the counts are those of the user's file."""
+    firsts: dict[tuple[str, ...], Item] = {}
+    copies, conflicts = [], []
+    for item in items:
+        if any(item.outputs):
+            # With no input, any other column may be what tells two equal outputs apart.
+            context = names.context(item.fields) if item.input else item.fields
+            key = item.input.strip(), *map(str.strip, item.outputs), *context.values()
+            if (first := firsts.setdefault(key, item)) is not item:
+                copies.append(f"{item.place} repeats {first.place}")
+                if labels.consensus[item.id] != labels.consensus[first.id]:
+                    conflicts.append(f"{first.place} and {item.place}")
+
+    notes, warnings = [], []
+    if len(copies) > _MANY_COPIES * len(items):
+        warnings.append(
+            f"Duplicate items make the intervals too narrow: {summarise_places(copies)}."
+        )
+    elif copies:
+        notes.append(f"Duplicate items, each counted: {summarise_places(copies)}.")
+    if conflicts:
+        warnings.append(f"Duplicate items with different labels: {summarise_places(conflicts)}.")
+    return notes, warnings
+
+
+def _reading_notes(items: Sequence[Item], columns: Columns, scale: Scale) -> Iterator[str]:
+    if answer := next((word for word in ("yes", "no") if scale.words.get(word) == PASS), None):
+        yield f"The label {answer} is read as the pass; `pass-label` sets that."
+    if scale.words.get("0") == TIE:
+        yield "The label 1 is read as the first output, 2 as the second, and 0 as a tie."
+    if not columns.input and not columns.verdict and set(items[0].fields) - {columns.id}:
+        yield "No column is read as the input. If one holds it, set `input-column`."
+    if not columns.label and "label" in map(names.fold, (*columns.hidden, *items[0].fields)):
+        yield "The annotators' consensus is the label. To use a column, set `label-column`."
+    if len(items) > 2 and columns.outputs and all(i.outputs == items[0].outputs for i in items):
+        yield "Every item has the same output. Check `output-column`."
+    if columns.input and (empty := [item.place for item in items if not item.input]):
+        yield f"Items with an empty input: {summarise_places(empty)}."
+    if columns.outputs and (empty := [item.place for item in items if not all(item.outputs)]):
+        yield f"Items with an empty output: {summarise_places(empty)}."

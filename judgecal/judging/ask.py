@@ -1,0 +1,37 @@
+"""Binds a judge to a data set, and fills the table with its judgments."""
+
+from judgecal.core.concurrency import together
+from judgecal.core.items import Dataset
+from judgecal.core.judgments import Judgments, Questions
+from judgecal.core.prompt import Prompt
+from judgecal.core.specs import JudgeSpec
+from judgecal.judging.function import FunctionJudge
+from judgecal.judging.judge import Judge, UnreadableGuard
+from judgecal.judging.prompted import PromptedJudge
+from judgecal.judging.recorded import RecordedJudge
+from judgecal.models.pool import ModelPool
+from judgecal.scales.base import Scale
+
+
+def bind_judge(
+    spec: JudgeSpec, data: Dataset, scale: Scale, pool: ModelPool, max_unscored: float
+) -> Judge:
+    """Checks that it can judge these items. Makes no call."""
+    own = scale.for_judge(spec)
+    if spec.source is None:
+        return RecordedJudge(spec, data, own)
+    # A replay pays for nothing, so it need not stop early.
+    guard = UnreadableGuard(spec.name, own, 1 if pool.run.offline else max_unscored)
+    if isinstance(spec.source, Prompt):
+        return PromptedJudge(spec, spec.source, data, own, pool, guard)
+    return FunctionJudge(spec, spec.source, data, own, pool.run.concurrency, guard)
+
+
+async def ask(judge: Judge, questions: Questions, table: Judgments) -> None:
+    """Asks every variant side by side. A judge that raises leaves nothing in the table."""
+    answers = await together(*(judge.judge(*question) for question in questions.items()))
+    table[judge.info] = {
+        variant: dict(zip([item.id for item in items], judgments, strict=True))
+        for (variant, items), judgments in zip(questions.items(), answers, strict=True)
+        if judgments is not None
+    }

@@ -1,0 +1,97 @@
+"""What a run folder holds: the reports, and all that it takes to check or replay them."""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic_core import to_json
+
+from judgecal.analysis.paired import Paired
+from judgecal.core.judgments import PLAIN, SWAPPED
+from judgecal.core.specs import Check, FolderSpec
+from judgecal.core.version import VERSION
+from judgecal.models.transcript import MANIFEST, REPLIES_FILE
+from judgecal.probing.files import AGGREGATE, aggregate_file, run_files
+from judgecal.probing.run import ProbeRun
+from judgecal.report.headline import heading
+from judgecal.report.html import render_html
+from judgecal.report.junit import render_junit
+from judgecal.report.markdown import render_markdown, render_probe
+from judgecal.results.probe import Probe
+from judgecal.run.check import Run
+from judgecal.run.folder import PROBE_FILES, REPORTS, Files
+
+FORMAT = 1
+
+
+def planned_files(check: Check) -> list[str]:
+    """What `run_contents` may hold."""
+    judges = [judge for judge in (check.baseline, check.candidate) if judge]
+    names = [*REPORTS, MANIFEST, REPLIES_FILE, *["items.jsonl"] * bool(judges)]
+    names += [
+        f"prompts/{name}.md"
+        for name, judge in zip(("judge", "judge-b"), judges, strict=False)
+        if judge.prompt
+    ]
+    if check.probe:
+        names += ["prompts/probe-prompt.md", *(f"probe/{name}" for name in PROBE_FILES)]
+    return names
+
+
+def run_contents(run: Run, spec: FolderSpec) -> Files:
+    """The replies come first: on a full disk, they are what cost money."""
+    report = run.report
+    judges = [paired.judge.spec for paired in (run.baseline, run.candidate) if paired]
+    prompts = {
+        name: judge.prompt.text
+        for name, judge in zip(("judge", "judge-b"), judges, strict=False)
+        if judge.prompt
+    }
+    if run.probe_prompt:
+        prompts["probe-prompt"] = run.probe_prompt
+    manifest = {
+        "judgecal": VERSION,
+        "format": FORMAT,
+        "settings": spec.settings,
+        "prompts": prompts,
+        "failed_calls": run.transcript.failed_calls if run.transcript else [],
+    }
+    probe = probe_contents(
+        run.probe_runs, report.probe, "" if report.validation else heading(report)
+    )
+    return {
+        **({REPLIES_FILE: run.transcript.lines()} if run.transcript else {}),
+        MANIFEST: [to_json(manifest, indent=2), b"\n"],
+        "report.json": [report.model_dump_json(indent=2).encode(), b"\n"],
+        "report.md": [render_markdown(report).encode()],
+        "report.html": [render_html(report).encode()],
+        "junit.xml": [render_junit(report).encode()],
+        **{f"prompts/{name}.md": [text.encode()] for name, text in prompts.items()},
+        **({"items.jsonl": _item_lines(run.candidate, run.baseline)} if run.candidate else {}),
+        **{f"probe/{name}": content for name, content in probe.items()},
+    }
+
+
+def probe_contents(runs: Sequence[ProbeRun], probe: Probe | None, gate_heading: str = "") -> Files:
+    texts = run_files(runs)
+    if probe:
+        texts |= {AGGREGATE: aggregate_file(probe), "REPORT.md": render_probe(probe, gate_heading)}
+    return {name: [text.encode()] for name, text in texts.items()}
+
+
+def _item_lines(paired: Paired, baseline: Paired | None) -> Iterator[bytes]:
+    for at, in_prompt in enumerate(paired.in_prompt.tolist()):
+        excerpt = paired.excerpt(at)
+        line = {
+            "id": excerpt.id,
+            "place": excerpt.place,
+            "label": paired.labels[at],
+            "verdict": paired.said[PLAIN][at],
+            "problem": paired.problems[at],
+            "reasoning": excerpt.reasoning,
+            "latency": paired.latencies[at],
+            "in_prompt": in_prompt,
+        }
+        if SWAPPED in paired.said:
+            line["swapped_verdict"] = paired.said[SWAPPED][at]
+        if baseline:
+            line["baseline_verdict"] = baseline.said[PLAIN][at]
+        yield to_json(line) + b"\n"

@@ -1,0 +1,19 @@
+"""What people made of the items, on one criterion. No judge is ever given this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from judgecal.core.judgments import Label
+from judgecal.scales.base import Scale
+
+
+@dataclass(frozen=True)
+class Labels:
+    scale: Scale
+    consensus: Mapping[str, Label]
+    """By item id."""
+    annotators: tuple[str, ...] = ()
+    votes: Mapping[str, tuple[Label | None, ...]] = field(default_factory=dict)
+    """By item id, in the order of `annotators`. An item with votes and no consensus is a tie."""
+    unlabelled: int = 0
+    """How many rows have neither."""
