@@ -6,17 +6,14 @@ MB = 1_000_000
 
 MAX_FILE_BYTES = 500 * MB
 MAX_PROMPT_BYTES = 2 * MB
-MAX_FRONT_MATTER = 10_000
-"""In characters."""
+MAX_FRONT_MATTER = 10_000  # characters
 MAX_ROWS = 500_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 10_000_000
-MAX_ITEM = 5_000_000
-"""In characters of one row, as the file spells them."""
+MAX_ITEM = 5_000_000  # characters of one row, as the file spells them
 MAX_NESTING = 100
 MAX_CATEGORIES = 200
-MAX_PACKING = 200
-"""How many times its own size a workbook may unpack to."""
+MAX_PACKING = 200  # how many times its own size a workbook may unpack to
 
 
 def too_long(where: str) -> InputError:

@@ -1,4 +1,4 @@
-"""JSON text as values, and values as the text that a judge sees."""
+"""Parses JSON, and turns values into the text that a judge sees."""
 
 import json
 import math
@@ -54,19 +54,21 @@ def _is_too_deep(value: object) -> bool:
 
 
 def to_text(value: object) -> str:
-    """Text stays as it is, a missing value is empty, and the rest is JSON.
-
-    Raises RecursionError past the limit on nesting.
-    """
+    """Keeps text, empties a missing value and writes the rest as JSON, or raises RecursionError."""
     if isinstance(value, str):
         text = value
     elif value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    elif isinstance(value, bool | dict | list | tuple):
+    elif isinstance(value, (bool, dict, list, tuple)):
         text = _to_json(value)
         if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(value):
             raise RecursionError
     else:
         text = str(value)
-    # Half of an emoji, as a cut string leaves in JSON, could be neither sent nor printed.
-    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+    try:
+        if not text.isascii():
+            text.encode("utf-16")  # Many times faster than searching.
+    except UnicodeEncodeError:
+        # Half of an emoji, as a cut string leaves in JSON, could be neither sent nor printed.
+        return _LONE_SURROGATE.sub("\ufffd", text)
+    return text

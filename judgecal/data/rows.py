@@ -1,25 +1,31 @@
-"""Any label file as rows of text."""
+"""Reads a label file of any format, or a list of dicts, as rows of text."""
 
+import json
+import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import chain, islice
+from typing import NamedTuple, TextIO
 
 from judgecal.core.limits import MAX_COLUMNS, MAX_ITEM, check_size, too_long
 from judgecal.core.names import fold
 from judgecal.core.specs import CodePage, InputFile, Rows
-from judgecal.core.values import nesting_error, to_text
-from judgecal.data.json_rows import json_rows
-from judgecal.data.sheets import Records, delimited_rows, workbook_rows
-from judgecal.data.text import reading
+from judgecal.core.values import json_error, nesting_error, to_text
+from judgecal.data.sheets import Records, delimited_records, workbook_records
+from judgecal.data.text import open_text, reading
 from judgecal.errors import InputError
 
 TableSource = InputFile | Rows
 
+_WRAPPERS = ("data", "items", "examples", "rows", "records")
+_BRACKETS = {"[": object(), "]": object()}
+_find_value = re.compile(r"[^\s,\ufeff]").search
+_decode = json.JSONDecoder(strict=False).raw_decode
 
-@dataclass(frozen=True, slots=True)
-class Row:
+
+class Row(NamedTuple):
     place: str
     cells: dict[str, str]
 
@@ -29,64 +35,126 @@ class RawTable:
     name: str
     columns: tuple[str, ...]
     rows: list[Row]
-    code_page: CodePage | None = None
-    """None unless it was guessed."""
+    code_page: CodePage | None = None  # None unless it was guessed.
 
 
 def read_table(source: TableSource, named: Sequence[str] = ()) -> RawTable:
-    """`named` holds the columns that the user has named, which help to find a sheet's header."""
+    """Reads every row. The columns that the user has `named` help to find a sheet's header."""
     if not isinstance(source, InputFile):
-        return _collect("the list", ((f"row {n}", row) for n, row in enumerate(source, 1)))
-    with reading(source.path), closing(_records(source.path, named)) as records:
-        return _collect(str(source), records)
+        return _table("the list", _numbered("row", source))
+    name, suffix = str(source), source.path.suffix.lower()
+    with reading(source):
+        if suffix in (".xlsx", ".xlsm"):
+            with closing(workbook_records(source, named)) as records:
+                return _table(name, records)
+        if suffix in (".csv", ".tsv", ".txt"):
+            with open_text(source) as (stream, code_page):
+                return _table(name, delimited_records(stream, source, named), code_page)
+        if suffix in (".jsonl", ".ndjson", ".json"):
+            with open_text(source) as (stream, code_page):
+                return _table(name, _json_records(stream, name), code_page)
+    raise InputError(f"{name} is not a .jsonl, .json, .csv, .tsv or .xlsx file. Save it as one.")
 
 
-def _records(path: Path, named: Sequence[str]) -> Records:
-    match path.suffix.lower():
-        case ".jsonl" | ".ndjson" | ".json":
-            return json_rows(path)
-        case ".csv" | ".tsv" | ".txt":
-            return delimited_rows(path, named)
-        case ".xlsx" | ".xlsm":
-            return workbook_rows(path, named)
-    raise InputError(f"{path} is not a .jsonl, .json, .csv, .tsv or .xlsx file. Save it as one.")
+def _numbered(unit: str, records: Iterable[object]) -> Records:
+    return ((f"{unit} {number}", record) for number, record in enumerate(records, 1))
 
 
-def _collect(name: str, records: Iterable[tuple[str, object]]) -> RawTable:
-    rows = []
+def _table(name: str, records: Records, code_page: CodePage | None = None) -> RawTable:
+    rows: list[Row] = []
     columns: list[str] = []
     seen: set[str] = set()
-    size = 0
+    last_keys, keys, size = list[object](), list[str](), 0
     for place, record in records:
-        cells = _cells(record, f"{name}, {place}")
+        if not isinstance(record, (dict, Mapping)):  # The first is much quicker to check.
+            raise InputError(
+                f'{name}, {place} is not an object. Write each item like {{"input": "…", '
+                '"output": "…", "label": "pass"}.'
+            )
+        try:
+            if [*record] != last_keys:  # Most rows have the keys of the one before.
+                last_keys = [*record]
+                keys = _add_columns(name, last_keys, columns, seen)
+            cells = dict(zip(keys, map(to_text, record.values()), strict=True))
+        except RecursionError as error:
+            raise nesting_error(f"{name}, {place}") from error
+        except (TypeError, ValueError) as error:
+            problem = f"cannot be written as JSON ({error})"
+            raise InputError(f"{name}, {place} {problem}. Use text.") from error
+        if sum(map(len, cells.values())) > MAX_ITEM:
+            raise too_long(f"{name}, {place}")
         rows.append(Row(place, cells))
         size += len(cells)
         check_size(name, len(rows), size)
-        if seen.issuperset(cells):
-            continue
-        # A key that an earlier row spelled in another letter case is the same column.
-        earlier = {fold(column) for column in columns if column not in cells}
-        columns += [key for key in cells if key not in seen and fold(key) not in earlier]
-        seen.update(cells)
-        if len(seen) > MAX_COLUMNS:
-            raise InputError(f"{name} is over the limit of {MAX_COLUMNS:,} columns. Remove some.")
     if not rows:
         raise InputError(f"{name} has no items. Give it one row for each, with a label.")
-    return RawTable(name, tuple(columns), rows)
+    return RawTable(name, tuple(columns), rows, code_page)
 
 
-def _cells(record: object, where: str) -> dict[str, str]:
-    if not isinstance(record, Mapping):
-        raise InputError(
-            f'{where} is not an object. Write each item like {{"input": "…", "output": "…", '
-            '"label": "pass"}.'
-        )
-    try:
-        cells = {sys.intern(to_text(key).strip()): to_text(value) for key, value in record.items()}
-    except RecursionError as error:
-        raise nesting_error(where) from error
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{where} cannot be written as JSON ({error}). Use text.") from error
-    if sum(map(len, cells.values())) > MAX_ITEM:
-        raise too_long(where)
-    return cells
+def _add_columns(name: str, row: list[object], columns: list[str], seen: set[str]) -> list[str]:
+    """Adds a row's new keys to `columns` and `seen`, and returns all its keys as text."""
+    keys = [sys.intern(to_text(key).strip()) for key in row]
+    if new := [key for key in dict.fromkeys(keys) if key not in seen]:
+        # A key that an earlier row spelled in another letter case is the same column.
+        earlier = {fold(column) for column in set(columns).difference(keys)}
+        columns += [key for key in new if fold(key) not in earlier]
+        seen.update(new)
+    if len(seen) > MAX_COLUMNS:
+        raise InputError(f"{name} is over the limit of {MAX_COLUMNS:,} columns. Remove some.")
+    return keys
+
+
+def _json_records(stream: TextIO, name: str) -> Records:
+    """Reads an array, an object that wraps one, or one object after another."""
+    values = _json_values(stream, name)
+    first = list(islice(values, 2))
+    match first:
+        case [(_, value), *_] if value is _BRACKETS["["]:
+            return _numbered("item", _array_items(chain(first, values), name))
+        case [(_, dict(only))]:
+            if lists := [rows for rows in map(only.get, _WRAPPERS) if rows and type(rows) is list]:
+                return _numbered("item", lists[0])
+    return ((f"line {line}", value) for line, value in chain(first, values))
+
+
+def _array_items(values: Iterator[tuple[int, object]], name: str) -> Iterator[object]:
+    line, _ = next(values)
+    for line, value in values:
+        if value is not _BRACKETS["]"]:
+            yield value
+        elif extra := next(values, None):
+            line, _ = extra
+            break
+        else:
+            return
+    raise InputError(
+        f"{name}, line {line}: the array and the file do not end together. "
+        "Write one array of objects, or one object on each line."
+    )
+
+
+def _json_values(stream: TextIO, name: str) -> Iterator[tuple[int, object]]:
+    """Yields each outer value or bracket with its line, reading on where a value is cut short."""
+    text, at, line = "", 0, 1
+    while True:
+        start = found.start() if (found := _find_value(text, at)) else len(text)
+        line += text.count("\n", at, start)
+        try:
+            bracket = _BRACKETS.get(text[start : start + 1])
+            value, at = (bracket, start + 1) if bracket else _decode(text, start)
+        except json.JSONDecodeError as error:
+            text, at = text[start:], 0
+            if more := stream.read(min(len(text) + 50_000, MAX_ITEM - len(text))):
+                text += more
+                continue
+            if not text:
+                return
+            is_cut = error.msg.startswith("Unterminated") or error.pos - start > MAX_ITEM - 9
+            if is_cut and len(text) == MAX_ITEM:
+                raise too_long(f"{name}, line {line}") from error
+            # An unfinished line is noticed only on the next, so name the line that opens it.
+            raise json_error(error, f"{name}, line {line}") from error
+        except (ValueError, RecursionError) as error:
+            raise json_error(error, f"{name}, line {line}") from error
+        yield line, value
+        line += text.count("\n", start, at)

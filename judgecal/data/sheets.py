@@ -1,4 +1,4 @@
-"""The rows of a CSV, TSV or xlsx file, as spreadsheets and scripts save them."""
+"""Reads the rows of a CSV, TSV or xlsx file, as spreadsheets and scripts save them."""
 
 import csv
 import io
@@ -8,15 +8,16 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from judgecal.core import limits, names
+from judgecal.core.specs import InputFile
 from judgecal.core.values import to_text
-from judgecal.data.text import open_text
 from judgecal.errors import InputError
 
 Records = Generator[tuple[str, object], None, None]
+"""Each row's place, such as "line 12", and its values by column."""
+_Cells = Iterator[tuple[int, list[str]]]
 
 _HEADER_WITHIN = 30
 _EXCEL_ROWS = 1_048_576
@@ -24,18 +25,18 @@ _EXCEL_ROWS = 1_048_576
 
 class _Header(NamedTuple):
     fit: tuple[int, bool]
-    """How many names it has that are expected, and whether it has more than one cell."""
+    """How many of its cells are known column names, and whether it has more than one cell."""
     number: int
     cells: Sequence[str]
 
     @property
     def rank(self) -> tuple[int, bool, int]:
-        """Among separators the earliest fair fit wins: an output may hold a table of its own."""
+        """Orders separators. Two known names are enough, since an output may hold a table too."""
         return min(self.fit[0], 2), self.fit[1], -self.number
 
 
-def _find_header(rows: Iterable[tuple[int, Sequence[str]]], named: Sequence[str]) -> _Header:
-    """Titles and export details may stand above it."""
+def _find_header(rows: _Cells, named: Sequence[str]) -> _Header:
+    """Finds the row with the most known column names, since titles may stand above it."""
     expected = {*names.IDS, *names.INPUTS, *names.OUTPUTS, *names.LABELS}
     expected.update(*names.PAIRS, (names.fold(name) for name in named))
     best = _Header((0, False), 0, ())
@@ -48,123 +49,115 @@ def _find_header(rows: Iterable[tuple[int, Sequence[str]]], named: Sequence[str]
     return best
 
 
-def _records(header: _Header, rows: Iterable[tuple[int, Sequence[str]]], unit: str) -> Records:
+def _records(header: _Header, rows: _Cells, file: InputFile, unit: str) -> Records:
     columns: dict[str, int] = {}
     for index, name in enumerate(cell.strip() for cell in header.cells):
-        # Punctuation does not change a name, so a second label column still counts as one.
+        # Names are compared without punctuation, so a repeated one is still seen as repeated.
         while name in columns:
             name += "'"
         if name:
             columns[name] = index
+    width = len(header.cells)
     for number, cells in rows:
-        if number > header.number and any(map(str.strip, cells)):
-            yield f"{unit} {number}", {n: cells[i] for n, i in columns.items() if i < len(cells)}
+        if number <= header.number or not any(map(str.strip, cells)):
+            continue
+        if len(cells) > width and any(map(str.strip, cells[width:])):
+            raise InputError(
+                f"{file}, {unit} {number} has {len(cells)} cells, and the header has {width}. "
+                "Put quotes around a cell that holds the separator."
+            )
+        yield f"{unit} {number}", {n: cells[i] for n, i in columns.items() if i < len(cells)}
 
 
-def delimited_rows(path: Path, named: Sequence[str]) -> Records:
+def delimited_records(stream: TextIO, file: InputFile, named: Sequence[str]) -> Records:
     # The csv module has one limit for the whole process, and its default is 128 kB.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ITEM))
-    with open_text(path) as file:
-        top = list(islice(io.StringIO(file.read(limits.MB), newline=""), _HEADER_WITHIN))
-        headers = {
-            delimiter: _find_header(_split(top, path, delimiter=delimiter), named)
-            for delimiter in ("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|")
-        }
-        delimiter, header = max(headers.items(), key=lambda pair: pair[1].rank)
-        spaced = all(cell.startswith(" ") for cell in header.cells[1:]) and header.fit[1]
-        style = {"delimiter": delimiter, "skipinitialspace": spaced, "strict": True}
-        if delimiter == "\t" and not _is_quoted(file, path):
-            style["quoting"] = csv.QUOTE_NONE
-        rows = _split(_lines(file, path), path, **style)
-        yield from _records(header, _within_header(rows, header, path), "line")
+    top = list(islice(io.StringIO(stream.read(limits.MB), newline=""), _HEADER_WITHIN))
+    headers = {
+        delimiter: _find_header(_split(top, file, delimiter=delimiter), named)
+        for delimiter in ("\t,;|" if file.path.suffix.lower() == ".tsv" else ",;\t|")
+    }
+    delimiter, header = max(headers.items(), key=lambda pair: pair[1].rank)
+    spaced = all(cell.startswith(" ") for cell in header.cells[1:]) and header.fit[1]
+    style = {"delimiter": delimiter, "skipinitialspace": spaced, "strict": True}
+    if delimiter == "\t" and not _is_quoted(_lines(stream, file)):
+        style["quoting"] = csv.QUOTE_NONE
+    return _records(header, _split(_lines(stream, file), file, **style), file, "line")
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[str]:
-    file.seek(0)
-    for number, line in enumerate(iter(partial(file.readline, limits.MAX_ITEM + 1), ""), 1):
+def _lines(stream: TextIO, file: InputFile) -> Iterator[str]:
+    stream.seek(0)
+    for number, line in enumerate(iter(partial(stream.readline, limits.MAX_ITEM + 1), ""), 1):
         if len(line) > limits.MAX_ITEM:
-            raise limits.too_long(f"{path}, line {number}")
+            raise limits.too_long(f"{file}, line {number}")
         yield line
 
 
-def _split(lines: Iterable[str], path: Path, **style: Any) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line on which it starts."""
+def _split(lines: Iterable[str], file: InputFile, **style: Any) -> _Cells:
+    """Yields each row with the line on which it starts."""
     reader = csv.reader(lines, **style)
     start = 1
     try:
         for count, cells in enumerate(reader):
             if count > _EXCEL_ROWS:  # A spreadsheet may pad its export with empty rows this far.
-                limits.check_size(str(path), count, 0)
+                limits.check_size(str(file), count, 0)
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            raise limits.too_long(f"{path}, line {start}") from error
+            raise limits.too_long(f"{file}, line {start}") from error
         raise InputError(
-            f"{path}, line {start} has a stray quote. "
+            f"{file}, line {start} has a stray quote. "
             "Put the whole cell in quotes, and double each quote inside it."
         ) from error
 
 
-def _is_quoted(file: TextIO, path: Path) -> bool:
-    """Spreadsheets quote the cells of a TSV file; to most scripts, a quote is only text."""
+def _is_quoted(lines: Iterable[str]) -> bool:
+    """Whether a TSV file's quoting is valid. Spreadsheets quote cells, and most scripts do not."""
     try:
-        reader = csv.reader(_lines(file, path), delimiter="\t", strict=True)
-        deque(islice(reader, _EXCEL_ROWS), maxlen=0)
+        deque(islice(csv.reader(lines, delimiter="\t", strict=True), _EXCEL_ROWS), maxlen=0)
     except csv.Error:
         return False
     return True
 
 
-def _within_header(
-    rows: Iterable[tuple[int, list[str]]], header: _Header, path: Path
-) -> Iterator[tuple[int, list[str]]]:
-    for number, cells in rows:
-        if number > header.number and any(map(str.strip, cells[len(header.cells) :])):
-            raise InputError(
-                f"{path}, line {number} has {len(cells)} cells, and the header has "
-                f"{len(header.cells)}. Put quotes around a cell that holds the separator."
-            )
-        yield number, cells
-
-
-def workbook_rows(path: Path, named: Sequence[str]) -> Records:
+def workbook_records(file: InputFile, named: Sequence[str]) -> Records:
     import openpyxl
 
     try:
-        _check_unpacked(path)
+        _check_unpacked(file)
         # The warnings are about drop-down lists and styles, which only a writer would lose.
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        with warnings.catch_warnings(action="ignore"), file.path.open("rb") as stream:
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             headers = {s: _find_header(_cells(s, limits.MAX_COLUMNS), named) for s in sheets}
             sheet, header = max(headers.items(), key=lambda pair: pair[1].fit)
             rivals = [other.title for other in sheets if headers[other].fit == header.fit]
             if len(rivals) > 1 and header.fit[0]:
                 raise InputError(
-                    f"{path} has several sheets that look like labels. Hide all but one.",
+                    f"{file} has several sheets that look like labels. Hide all but one.",
                     f"The sheets: {', '.join(rivals)}",
                 )
             width = max((n for n, name in enumerate(header.cells, 1) if name), default=1)
-            yield from _records(header, _cells(sheet, width), "row")
+            yield from _records(header, _cells(sheet, width), file, "row")
     except InputError:
         raise
     except Exception as error:  # What openpyxl raises for a damaged file is not documented.
         raise InputError(
-            f"{path} cannot be read as a workbook. Save it again as .xlsx, with no password."
+            f"{file} cannot be read as a workbook. Save it again as .xlsx, with no password."
         ) from error
 
 
-def _check_unpacked(path: Path) -> None:
+def _check_unpacked(file: InputFile) -> None:
     """Refuses a workbook past the limits before any of its XML is parsed, which is slow."""
     # Small workbooks are harmless however well they pack.
     allowed = min(
-        max(path.stat().st_size * limits.MAX_PACKING, 5 * limits.MB), limits.MAX_FILE_BYTES
+        max(file.path.stat().st_size * limits.MAX_PACKING, 5 * limits.MB), limits.MAX_FILE_BYTES
     )
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file.path) as archive:
         if sum(part.file_size for part in archive.infolist()) > allowed:
             raise InputError(
-                f"{path} unpacks to over the limit of {limits.MAX_FILE_BYTES // limits.MB} MB or "
+                f"{file} unpacks to over the limit of {limits.MAX_FILE_BYTES // limits.MB} MB or "
                 f"{limits.MAX_PACKING} times its size. Save the sheet as CSV."
             )
         for part in archive.infolist():
@@ -172,10 +165,10 @@ def _check_unpacked(path: Path) -> None:
             with archive.open(part) as xml:
                 while block := xml.read(limits.MB):
                     rows, cells = rows + block.count(b"</row>"), cells + block.count(b"</c>")
-            limits.check_size(str(path), rows - _HEADER_WITHIN, cells)
+            limits.check_size(str(file), rows - _HEADER_WITHIN, cells)
 
 
-def _cells(sheet: Any, width: int) -> Iterator[tuple[int, list[str]]]:
+def _cells(sheet: Any, width: int) -> _Cells:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # Some programs record a size that is too small.

@@ -1,55 +1,89 @@
-"""A file's bytes as text."""
+"""Opens a file as text, in the encoding that chardet finds or the `encoding` setting gives."""
 
-import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import islice
 from typing import NamedTuple, TextIO
 
 from judgecal.core.limits import MAX_FILE_BYTES, MB
 from judgecal.core.specs import CodePage, InputFile
 from judgecal.errors import InputError
 
-_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
-_MAX_CHAOS = 0.2
-
-
-@contextmanager
-def reading(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[None]:
-    """Checks that the file is there and not too large, and explains a failure to read it."""
-    try:
-        if not path.is_file():
-            problem = "is not a file" if path.exists() else "does not exist"
-            raise InputError(f"{path} {problem}. Check the path.")
-        if path.stat().st_size > limit:
-            raise InputError(f"{path} is over the limit of {limit // MB} MB. Use a smaller file.")
-        yield
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        ) from error
-
-
-def open_text(path: Path) -> TextIO:
-    """The file as a stream, with its line ends untouched. Use it inside `reading`."""
-    from charset_normalizer import from_path
-
-    fits = from_path(path, cp_isolation=list(_ENCODINGS), threshold=math.inf)
-    # Valid Unicode is right however odd its text looks; nearly any bytes are valid Windows-1252.
-    best = min(fits, key=lambda fit: fit.encoding == "cp1252", default=None)
-    if best is None or (best.encoding == "cp1252" and best.chaos > _MAX_CHAOS):
-        raise UnicodeError
-    return path.open(encoding=_ENCODINGS[best.encoding], newline="")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+_CODE_PAGES = (*(f"cp{n}" for n in range(1250, 1258)), "mac-roman")
+_CODE_PAGES += ("cp874", "cp932", "cp949", "gb18030", "big5hkscs")
+# Confidence is likeness to a language's prose, not a probability. Windows-1252 with few accents
+# scores near 0, so a weaker guess is still used where it gives the same text as Windows-1252.
+_MIN_CONFIDENCE = 0.2
+_NON_ASCII_WORD = re.compile(r'[^\s,;"]{0,20}[^\0-\x7f][^\s,;"]*', re.ASCII)
+_REMEDY = "Save it as UTF-8, or set `encoding` to its code page, such as cp1252 or mac-roman."
 
 
 class Decoded(NamedTuple):
     text: str
-    code_page: CodePage | None
-    """None unless it was guessed."""
+    code_page: CodePage | None  # None unless it was guessed.
 
 
 def read_text(file: InputFile, limit: int = MAX_FILE_BYTES) -> Decoded:
-    with reading(file.path, limit), open_text(file.path) as stream:
-        return Decoded(stream.read(), None)
+    with reading(file, limit), open_text(file) as (stream, code_page):
+        return Decoded(stream.read(), code_page)
+
+
+@contextmanager
+def reading(file: InputFile, limit: int = MAX_FILE_BYTES) -> Iterator[None]:
+    """Checks that the file is there and not too large, and explains a failure to read it."""
+    try:
+        if not file.path.is_file():
+            problem = "is not a file" if file.path.exists() else "does not exist"
+            raise InputError(f"{file} {problem}. Check the path.")
+        if file.path.stat().st_size > limit:
+            raise InputError(f"{file} is over the limit of {limit // MB} MB. Use a smaller file.")
+        yield
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror}.") from error
+
+
+@contextmanager
+def open_text(file: InputFile) -> Iterator[tuple[TextIO, CodePage | None]]:
+    """Opens the file with its line ends untouched, and gives its code page if that was guessed."""
+    encoding, code_page = _choose_encoding(file)
+    try:
+        with file.path.open(encoding=encoding, newline="") as stream:
+            yield stream, code_page
+    except UnicodeError as error:
+        near = b""
+        if isinstance(error, UnicodeDecodeError):
+            near = error.object[max(error.start - 60, 0) : error.end + 20]
+        raise InputError(
+            f"{file} has bytes that are not valid {encoding}. {_REMEDY}",
+            near.decode(encoding, "backslashreplace"),
+        ) from error
+
+
+def _choose_encoding(file: InputFile) -> tuple[str, CodePage | None]:
+    import chardet
+
+    # chardet scores only the start of its input, so it gets the first blocks that are not ASCII,
+    # wherever they are. Their size keeps UTF-16 and UTF-32 aligned.
+    with file.path.open("rb") as stream:
+        chunks = (chunk for chunk in iter(lambda: stream.read(2**16), b"") if not chunk.isascii())
+        blocks = (chunk[at : at + 128] for chunk in chunks for at in range(0, len(chunk), 128))
+        evidence = b"".join(islice((block for block in blocks if not block.isascii()), 8))
+    guess = chardet.detect(evidence, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)
+    encoding = guess["encoding"]
+    if encoding in _UNICODE:
+        return encoding, None
+    if file.encoding or not encoding:
+        return file.encoding or "utf-8", None
+    words = _NON_ASCII_WORD.findall(evidence.decode(encoding, "ignore"))
+    sample = " ".join(dict.fromkeys(words))[:80]
+    # For markup, chardet trusts a declared charset, which here would be only an item's text.
+    is_likely = guess["confidence"] >= _MIN_CONFIDENCE and guess["mime_type"] == "text/plain"
+    doubtful = b"" if is_likely else file.path.read_bytes().translate(None, bytes(range(128)))
+    if doubtful.decode(encoding, "replace") != doubtful.decode("cp1252", "replace"):
+        raise InputError(
+            f"{file} is not UTF-8, and its code page is unclear. {_REMEDY}",
+            f"Read as {encoding}: {sample}",
+        )
+    return encoding, CodePage(encoding, sample)
