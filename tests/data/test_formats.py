@@ -8,11 +8,12 @@ import pytest
 
 from judgecal.core.specs import InputFile
 from judgecal.core.values import parse_json
+from judgecal.data.rows import read_table
 from judgecal.data.text import read_text
 from judgecal.errors import InputError
 
 ROWS = [
-    {"label": "pass", "input": "Où dîner?", "output": 'Chez "Zoë", 12 €;\nouvert tard'},
+    {"label": "pass", "input": "Où dîner à côté du théâtre?", "output": 'Chez "Zoë", 12 €;\nouvert tard'},
     {"label": "fail", "input": "Is 3 < 2?", "output": " yes &\tno "},
 ]
 EXPECTED = [(row["input"], row["output"], row["label"]) for row in ROWS]
@@ -106,6 +107,43 @@ def test_the_ways_in_which_scripts_save_json(save, load, text, suffix):
     assert contents(load(save(f"a.{suffix}", text.format(*RECORDS)))) == PLAIN
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_places_stay_right_through_a_long_json_file(tmp_path, indent):
+    rows = [{"n": n, "output": "é😊\n" * (n % 90), "turns": [n / 8, None]} for n in range(2000)]
+    path = tmp_path / "a.json"
+    objects = [json.dumps(row, indent=indent) + "\r\n\n" for row in rows]
+    lines = [f"line {n * objects[0].count(chr(10)) + 1}" for n in range(2000)]
+    items = [f"item {n + 1}" for n in range(2000)]
+    cells = [{**row, "n": str(row["n"]), "turns": json.dumps(row["turns"])} for row in rows]
+    for text, places in [
+        ("".join(objects), lines),
+        (json.dumps(rows, indent=indent), items),
+        (json.dumps({"items": [], "rows": rows}, indent=indent), items),
+    ]:
+        path.write_bytes(text.encode())
+        assert read_table(InputFile(path)).rows == list(zip(places, cells, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", b"[\n" + b"{},\n" * 50_000 + b"{oops}]", ", line 50002 is not valid JSON"),
+        ("a.json", b"[{},\n[{}]]", ", item 2 is not an object"),
+        ("a.json", b"[{}]\n\n{}", ", line 3: the array and the file"),
+        ("a.csv", b"input,label\na,b,c\n", ", line 2 has 3 cells"),
+        ("a.csv", b'input,label\n"a"b,c\n', ", line 2 has a stray quote"),
+        ("a.xlsx", b"input", " cannot be read as a workbook"),
+        ("a.doc", b"input", " is not a .jsonl"),
+    ],
+    ids=range(7),
+)
+def test_errors_call_a_file_by_its_given_name(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError) as error:
+        read_table(InputFile(tmp_path / name, name="main's labels"))
+    assert error.value.message.startswith(f"main's labels{message}")
+
+
 def test_half_an_emoji_becomes_text_that_can_be_sent(save, load):
     text = RECORDS[0].replace('"b"', r'"cut \ud83d"') + "\n" + RECORDS[1]
     assert load(save("a.jsonl", text)).items[0].outputs[0] == "cut \ufffd"
@@ -148,7 +186,6 @@ def test_two_sheets_of_labels_are_not_guessed_between(tmp_path, load):
         ("a.csv", "input,output,label\na,,pass\nc,,fail\n", "only empty outputs"),
         ("a.csv", "input,output,label\n", "has no items"),
         ("a.csv", "", "has no items"),
-        ("a.csv", "input,output,label\n Столица Перу?,Это Лима,pass".encode("cp1251"), "as UTF-8"),
         ("a.jsonl", f'{RECORDS[0]}\n\n{{"input": "c",\n{RECORDS[1]}', "line 3 is not valid JSON"),
         ("a.jsonl", f'{RECORDS[0]}\n"text"', "line 2 is not an object"),
         ("a.jsonl", f'{RECORDS[0]}\n{{"input": "c", "label": "fail"}}', "line 2 has no output"),

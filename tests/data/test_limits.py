@@ -3,12 +3,15 @@
 import random
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
 import pytest
 
 from judgecal.core import limits
+from judgecal.core.specs import InputFile
 from judgecal.core.values import parse_json
+from judgecal.data.rows import read_table
 from judgecal.errors import InputError
 
 CAPPED = """
@@ -85,6 +88,29 @@ def test_too_many_cells(load):
         patch.setattr(limits, "MAX_CELLS", 5000)
         with pytest.raises(InputError, match="5,000 cells"):
             load([row] * 6)
+
+
+def test_the_limit_on_a_json_item_is_exact(tmp_path):
+    path = tmp_path / "a.jsonl"
+    text = "x" * (limits.MAX_ITEM - len('{"a": ""}'))
+    path.write_text(f'{{}}\n{{"a": "{text}"}}\n{{}}')
+    assert [row.cells for row in read_table(InputFile(path)).rows] == [{}, {"a": text}, {}]
+    path.write_text(f'{{}}\n{{"a": "{text}x"}}\n{{}}')
+    with pytest.raises(InputError, match="line 2 is over the limit"):
+        read_table(InputFile(path))
+
+
+def test_a_json_array_is_never_held_whole_beside_its_rows(tmp_path):
+    path = tmp_path / "a.json"
+    path.write_bytes(("[" + f'{{"a": "{"x" * 10_000}"}},' * 1000 + '{"a": "😊"}]').encode())
+    read_table(InputFile(path))  # Loads chardet's models.
+    tracemalloc.start()
+    try:
+        read_table(InputFile(path))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.5 * path.stat().st_size
 
 
 def test_the_limit_on_nesting_is_exact():
