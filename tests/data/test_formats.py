@@ -13,7 +13,11 @@ from judgecal.data.text import read_text
 from judgecal.errors import InputError
 
 ROWS = [
-    {"label": "pass", "input": "Où dîner à côté du théâtre?", "output": 'Chez "Zoë", 12 €;\nouvert tard'},
+    {
+        "label": "pass",
+        "input": "Où dîner à côté du théâtre?",
+        "output": 'Chez "Zoë", 12 €;\nouvert tard',
+    },
     {"label": "fail", "input": "Is 3 < 2?", "output": " yes &\tno "},
 ]
 EXPECTED = [(row["input"], row["output"], row["label"]) for row in ROWS]
