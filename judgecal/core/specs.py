@@ -34,7 +34,7 @@ class CodePage:
 
     def note(self, source: str, *, quotes: bool = True) -> str:
         sample = f", as in `{self.sample}`" if quotes else ""
-        return f"{source} was read as {self.name}{sample}. If that is wrong, set `encoding`."
+        return f"{source} was read as {self.name}{sample}. If that is garbled, set `encoding`."
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,9 @@ def _choose_encoding(file: InputFile) -> tuple[str, CodePage | None]:
     sample = " ".join(dict.fromkeys(words))[:80]
     # For markup, chardet trusts a declared charset, which here would be only an item's text.
     is_likely = guess["confidence"] >= _MIN_CONFIDENCE and guess["mime_type"] == "text/plain"
-    doubtful = b"" if is_likely else file.path.read_bytes().translate(None, bytes(range(128)))
+    doubtful = b"" if is_likely else file.path.read_bytes()
+    if not doubtful.decode("utf-8", "ignore").isascii():
+        return "utf-8", None  # It holds UTF-8 and is damaged. Reading it shows where.
     if doubtful.decode(encoding, "replace") != doubtful.decode("cp1252", "replace"):
         raise InputError(
             f"{file} is not UTF-8, and its code page is unclear. {_REMEDY}",

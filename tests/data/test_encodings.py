@@ -98,10 +98,10 @@ def test_a_charset_that_an_item_declares_is_not_the_file_s(file):
 
 
 @pytest.mark.parametrize("damage", [b"\xc3", b"\xe2\x80", b"\x92"])
-@pytest.mark.parametrize("lines_after", [0, 100])
-def test_damaged_utf8_is_refused_with_the_damage_shown(file, damage, lines_after):
+@pytest.mark.parametrize(("lines_before", "lines_after"), [(100, 0), (100, 100), (1, 2), (0, 3)])
+def test_damaged_utf8_is_refused_with_the_damage_shown(file, damage, lines_before, lines_after):
     line = f"{WESTERN[0]}\n".encode()
-    content = line * 100 + b"cut" + damage + line * lines_after
+    content = line * lines_before + b"cut" + damage + line * lines_after
     assert f"\\x{damage[0]:x}" in refusal(file(content))
 
 
