@@ -1,12 +1,37 @@
-"""Claims, the places where a reply seems to give its verdict, and the hedges that weaken them."""
+"""Claims, where a reply seems to give a verdict, and whether they are hedged or only quoted."""
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
+from judgecal.replies.text import plain_characters, sentence_so_far, without_markup
 from judgecal.scales.scale import Label, Scale
 
-_CONTEXT = 200
+_NEARBY = 200  # How much text on each side of a claim can matter
+CONCLUSION = re.compile(
+    r"\b(?:therefore|thus|hence|so|overall|in (?:conclusion|summary)|ultimately|on balance)\b", re.I
+)
+_CONDITION = re.compile(
+    r"(?i)\b(?:if|unless|whether|otherwise|for example|e\.g|initially|at first|tempted"
+    r"|to (?:reach|get|earn|achieve))\b"
+)
+_CONDITION_AFTER = re.compile(
+    r"""(?i)[\]"'`)]*(?:\?|,? \(?(?:but )?(?:only )?"""
+    r"""(?:if|unless|provided|assuming|or|in part|part(?:ial)?ly)\b)"""
+)
+_CLAUSE = re.compile(r"(?:,| - |\bbut\b|^) ?(?:I would (?:say )?|I'd say |I say )?", re.I)
+_DOUBT = re.compile(
+    r"(?i)(?:n't|\b(?:not|cannot|never|neither|nor|nothing|false that|doubt|unsure|unclear"
+    r"|might|could|may|maybe|perhaps|would|between|while|(?:al)?though"
+    r"|says?|claims?|states?|asserts?|insists?|wrote|writes))\b"
+)
+_SCALE_TOP = re.compile(r"(?:\d ?(?:-|to) ?|out of )(\d+)")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt](?!ext)")
+_LOST_IN_QUOTING = b"\"'`*_#\\ \t\n\v\f\r\x1c\x1d\x1e\x1f"
+_LOWER_CASE = bytes(range(256)).lower()
+_NEW_SENTENCE = re.compile(r"(?:[^:]\n|[.!?] )[^\w\n>]*(?:final |overall )?\Z")
+_SHARED_CONTEXT = 16  # So many characters beside a claim, in the item too, show a quotation.
 
 
 class Rank(IntEnum):
@@ -21,61 +46,31 @@ class Rank(IntEnum):
 
 class Claim(NamedTuple):
     rank: Rank
-    verdict: Label | None
-    """None where a verdict is announced and cannot be read, as in `Verdict: undecided`."""
-    text: str
-    """The words that the item would have to hold for this to be a quotation."""
+    verdict: Label | None  # None if announced but unreadable: "Verdict: undecided"
+    text: str  # What the item would have to contain for this to be a quotation
     before: str = ""
     after: str = ""
     place: int = 0
-    hedged: bool = False
-    """Under a condition, a negation or a qualification."""
-    bare: bool = False
-    """Nothing but its place says that this word is the verdict."""
-    name: str = ""
-    """Of its field, if it is one."""
+    hedged: bool = False  # Under a condition, a negation or a qualification
+    bare: bool = False  # A lone word, with no key or sentence that marks it as the verdict
+    name: str = ""  # Of its key, if it has one
 
 
 def around(text: str, start: int, end: int) -> tuple[str, str, str, int]:
     """A claim's `text`, `before`, `after` and `place`."""
-    before = text[max(0, start - _CONTEXT) : start]
-    return text[start:end], before, text[end : end + _CONTEXT], start
+    return text[start:end], text[max(0, start - _NEARBY) : start], text[end : end + _NEARBY], start
 
 
-CONCLUSION = re.compile(
-    r"\b(?:therefore|thus|hence|so|overall|in (?:conclusion|summary)|ultimately|on balance)\b", re.I
-)
-_CONDITION = re.compile(
-    r"\b(?:if|unless|whether|otherwise|for example|e\.g|initially|at first|tempted"
-    r"|to (?:reach|get|earn|achieve))\b",
-    re.I,
-)
-_CONDITION_AFTER = re.compile(
-    r"""[\]"'`)]*(?:\?|,? \(?(?:but )?(?:only )?"""
-    r"""(?:if|unless|provided|assuming|or|in part|part(?:ial)?ly)\b)""",
-    re.I,
-)
-_SCALE_TOP = re.compile(r"(?:\d ?(?:-|to) ?|out of )(\d+)")
-_CLAUSE = re.compile(r"(?:,| - |\bbut\b|^) ?(?:I would (?:say )?|I'd say |I say )?", re.I)
-_DOUBT = re.compile(
-    r"(?:n't|\b(?:not|cannot|never|neither|nor|nothing|false that|doubt|unsure|unclear"
-    r"|might|could|may|maybe|perhaps|would|between|while|(?:al)?though"
-    r"|says?|claims?|states?|asserts?|insists?|wrote|writes))\b",
-    re.I,
-)
+def is_hedged(before: str, after: str, *, only_conditions: bool = False) -> bool:
+    """Whether the text around a verdict makes it conditional, or denies, doubts or reports it."""
+    return _hedges(sentence_so_far(before), only_conditions) or bool(_CONDITION_AFTER.match(after))
 
 
-def sentence_so_far(before: str) -> str:
-    return re.split(r"(?<!e\.g)[.!?;]\s|\n", before)[-1]
-
-
-def is_conditional(before: str, after: str) -> bool:
-    return bool(_CONDITION.search(_since_conclusion(before)) or _CONDITION_AFTER.match(after))
-
-
-def is_hedged(before: str, after: str) -> bool:
-    clause = _CLAUSE.split(_since_conclusion(before))[-1]
-    return is_conditional(before, after) or bool(_DOUBT.search(clause))
+@lru_cache(maxsize=256)
+def _hedges(lead_in: str, only_conditions: bool) -> bool:
+    lead_in = CONCLUSION.split(lead_in)[-1]  # The doubt in "not sourced, so: fail" ends at "so".
+    doubt = not only_conditions and _DOUBT.search(_CLAUSE.split(lead_in)[-1])
+    return bool(doubt or _CONDITION.search(lead_in))
 
 
 def names_other_scale(note: str, scale: Scale) -> bool:
@@ -84,6 +79,61 @@ def names_other_scale(note: str, scale: Scale) -> bool:
     return bool(top and scale.bounds and float(top[1]) != scale.bounds[1])
 
 
-def _since_conclusion(before: str) -> str:
-    """In `it is not sourced, so my verdict: fail`, the doubt ends at `so`."""
-    return CONCLUSION.split(sentence_so_far(before))[-1]
+class ItemText:
+    """The item as the judge saw it. Each normalized form is made once, when a claim needs it."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._plain = self._compact = ""
+
+    def contains(self, claim: Claim) -> bool:
+        """Whether the item has the claim: a lone word as written, or more in any case or markup."""
+        words = claim.text
+        is_short = len(words) <= 2 and words.isalnum()  # Most texts have "no" inside a word.
+        if not is_short and not (claim.bare and words.isalpha()):
+            return bool(self._text) and self._has(_compact_claim(words))
+        self._plain = self._plain or without_markup(plain_characters(self._text)) + "\n"
+        if is_short and words in self._plain:
+            return bool(re.search(rf"{words}(?<!\w{words})\b", self._plain))
+        return words in self._plain
+
+    def has_context(self, claim: Claim) -> bool:
+        """Whether the item also has the text just before the claim, or just after it."""
+        words, before, after = map(_compact, (claim.text, claim.before, claim.after))
+        stretches = (before[-_SHARED_CONTEXT:] + words, words + after[:_SHARED_CONTEXT])
+        return any(len(s) == len(words) + _SHARED_CONTEXT and self._has(s) for s in stretches)
+
+    def _has(self, compact_words: str) -> bool:
+        if not self._compact:
+            self._compact = _compact(self._text)
+            if "\\" in self._text:  # A reply in JSON decodes the escapes that it quotes.
+                decoded = _ESCAPE.sub(lambda e: chr(int(e[1], 16)) if e[1] else " ", self._text)
+                self._compact += "\0" + _compact(decoded) if decoded != self._text else ""
+        return compact_words in self._compact
+
+
+def in_quotes(claim: Claim) -> bool:
+    if claim.bare and len(claim.before) <= 1:
+        return False  # A judge that is told to answer "fail" may keep the marks.
+    before, after = claim.before.rpartition("\n")[2], claim.after.partition("\n")[0]
+    marks = {'"', "`"}.difference(claim.text)  # Those in `"verdict": "fail"` are its own.
+    enclosed = any(before.count(mark) % 2 and mark in after for mark in marks)
+    return enclosed or (before[-1:] == "'" and "'" in after and "'" not in claim.text)
+
+
+def opens_or_closes(claim: Claim) -> bool:
+    """Whether the claim comes first, or is the last sentence and not announced as a quotation."""
+    if not re.search(r"\w", claim.before):
+        return True
+    return not re.search(r"\w", claim.after) and bool(_NEW_SENTENCE.search(claim.before.lower()))
+
+
+def _compact(text: str) -> str:
+    """Drops what a quotation may change: case, spaces, markup and quotation marks."""
+    text = without_markup(plain_characters(text))
+    text = text if text.isascii() else "".join(text.casefold().split())
+    encoded = text.encode("utf-8", "surrogatepass")  # Bytes translate several times faster.
+    return encoded.translate(_LOWER_CASE, _LOST_IN_QUOTING).decode("utf-8", "surrogatepass")
+
+
+_compact_claim = lru_cache(maxsize=256)(_compact)

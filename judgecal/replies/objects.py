@@ -3,6 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
+
+Keys = tuple[str, ...]
 
 
 class Members(list[tuple[str, object]]):
@@ -19,7 +22,7 @@ _DEEPEST = 4
 
 
 def split_objects(text: str) -> list[str | Members]:
-    """The text in order, as objects and what stands around them. Broken JSON stays text."""
+    """Splits text into its JSON objects and the text between them. Broken JSON stays text."""
     parts: list[str | Members] = []
     taken = searched = failures = 0
     while failures < _MOST_FAILURES and (opening := _OPENING.search(text, searched)):
@@ -31,14 +34,13 @@ def split_objects(text: str) -> list[str | Members]:
         else:
             parts += [text[taken : opening.start()], members]
             taken = searched
-    return [part for part in [*parts, text[taken:]] if part]
+    return [*filter(None, (*parts, text[taken:]))]
 
 
-def leaves(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
+def leaves(value: list[Any], path: Keys = ()) -> Iterator[tuple[Keys, object]]:
     """Every plain value with the keys that lead to it. A list's entries are under "each"."""
-    if not isinstance(value, list):
-        yield path, value
-    elif len(path) < _DEEPEST:
-        members = value if isinstance(value, Members) else (("each", entry) for entry in value)
-        for key, inner in members:
+    for key, inner in value if isinstance(value, Members) else (("each", v) for v in value):
+        if not isinstance(inner, list):
+            yield (*path, key), inner
+        elif len(path) + 1 < _DEEPEST:
             yield from leaves(inner, (*path, key))

@@ -2,18 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
-from judgecal.replies.claims import (
-    CONCLUSION,
-    Claim,
-    Rank,
-    around,
-    is_conditional,
-    is_hedged,
-    names_other_scale,
-    sentence_so_far,
-)
-from judgecal.replies.values import ENDING, LONGEST, SLOT, read_value, side_of
+from judgecal.replies.claims import CONCLUSION, Claim, Rank, around, is_hedged, names_other_scale
+from judgecal.replies.text import Phrases, sentence_so_far
+from judgecal.replies.values import ENDING, LONGEST, NOUN, SLOT, Value, read_value, side_of
 from judgecal.scales.scale import PASS, TIE, TRUTH, A, B, Label, Scale
 
 _ADVERB = r"(?:(?:clearly|therefore|indeed|definitely|factually|fully|completely|entirely) )?"
@@ -63,53 +56,80 @@ _SENTENCES = {
         r"\b(?:(?:the|this) (?:overall )?\w{1,20}|it|this) is (?:an? )?",
     ],
 }
-_FORMS = {kind: [re.compile(form, re.I) for form in forms] for kind, forms in _SENTENCES.items()}
+# A form is only tried at these words, so a new form needs its first word here.
+_OPENINGS = {
+    "binary": "the |this |so |it |we |",
+    "pairwise": f"{NOUN}|the |first |second | ?[ab] |we |it |this |both |",
+    "score": "the |this |so |it |we |an? |solid |is |say |overall |",
+    "categories": "classif|categori|label|the |this |it |",
+}
+_RETRACTION = r"\b(?P<retraction>wait[,!.]|on second thought|scratch that|I take that back)"
+_CONTRAST = re.compile(r"\b(?:but|however|although|though|yet|except|unfortunately)\b", re.I)
 _ASPECT = re.compile(
     r"^ ?(?:for|on(?! a scale))\b|\b(?:in terms of|regarding|as for|when it comes to)\b", re.I
 )
-_CONTRAST = re.compile(r"\b(?:but|however|although|though|yet|except|unfortunately)\b", re.I)
-_RETRACTION = re.compile(r"\b(?:wait[,!.]|on second thought|scratch that|I take that back)", re.I)
 _STOP = r"(?:\.(?!\d)|$|,? (?:because|since|as) )"
 _CRITERION = re.compile(rf" (?:on|for|in terms of)(?: (?!and )[a-z]+){{1,3}}{_STOP}", re.I | re.M)
 """What a score is for, if the sentence adds nothing but a reason: `a 4 on the Empathy scale.`"""
 _A_SCORE = re.compile(r"(?<!not )\ba (\d+(?:\.\d+)?)")
-_TURN = re.compile(rf", but [^.]*{CONCLUSION.pattern}")  # A is better, but unsafe, so ...
+_REVERSAL = re.compile(rf", but [^.]*{CONCLUSION.pattern}")  # A is better, but unsafe, so ...
 _LAST_WORDS = re.compile(rf"(?: overall)?{_STOP}(?:(?<= )[^.\n]*\.?)?\Z")
+_SENTENCE_BREAK = re.compile(r"\n|\. |! |\? ")
+_LEADING_MARKS = re.compile(r"^\W+(?=\w)")
+_MORE_TEXT = re.compile(r"[\w:?]")
+_SMALL_TALK = re.compile(
+    r"(?i)(?:good|right|first)\b|\d,|true,.*\b(?:but|however|yet|though|still)\b"
+    r"|\w+, I (?:can help|cannot|can't|will|understand)"
+)
+_FULL_STOP = re.compile(r"""[\]"')]*(?:[.!;]| because| since)""")
+_PAUSE = re.compile(_FULL_STOP.pattern + r"""|["')]* ?[],:(-]""")
+_TWO_SCORES = re.compile(r"(?!1 2|2 1\b)(\d\d?(?:\.\d)?) (\d\d?(?:\.\d)?)(?=\n|\Z)")
 
 
-def in_sentences(text: str, scale: Scale) -> Iterator[Claim]:
-    last_contrast = max((found.start() for found in _CONTRAST.finditer(text)), default=-1)
-    for found in (found for form in _FORMS[scale.kind] for found in form.finditer(text)):
-        verdict, end = _said(found, scale)
+@cache
+def _sentence_forms(kind: str) -> Phrases:
+    openings = _OPENINGS.get(kind, "") + "i |wait|on second|scratch"
+    return Phrases(openings, *_SENTENCES.get(kind, ()), _RETRACTION)
+
+
+@lru_cache(maxsize=1)
+def _last_contrast(text: str) -> int:
+    return max((found.start() for found in _CONTRAST.finditer(text)), default=-1)
+
+
+def in_sentences(text: str, text_letters: bytes, scale: Scale) -> Iterator[Claim]:
+    for found in _sentence_forms(scale.kind).finditer(text, text_letters):
+        if found.lastgroup == "retraction":
+            yield Claim(Rank.FINAL, None, *around(text, *found.span()))
+            continue
+        verdict, end = _sentence_verdict(found, scale)
         if verdict is None:
             continue
         words, before, after, place = around(text, found.start(), end)
         sentence = sentence_so_far(before)
         concludes = bool(CONCLUSION.search(sentence)) or after.startswith(" overall")
-        # Judges grant the loser its merits too, so "B is more accurate" must be the last word.
-        sums_up = (concludes or not before) and not re.search(SLOT, sentence, re.I)
-        if found.lastgroup == "merit" and not (sums_up and _LAST_WORDS.match(after)):
-            continue
+        if found.lastgroup == "merit":  # Judges praise the loser too, so this has to come last.
+            sums_up = (concludes or not before) and not re.search(SLOT, sentence, re.I)
+            if not (sums_up and _LAST_WORDS.match(after)):
+                continue
         is_criterion = bool(scale.bounds and _CRITERION.match(after))
         # Anything else after the verdict narrows it, as in "better at spelling".
         goes_on = (" and ", " for ", " in this ") if concludes else (" and ", " in this case")
         hedged = (
-            is_hedged(before, after)
+            not (is_criterion or ENDING.match(after) or after.startswith(goes_on))
+            or is_hedged(sentence, after)
             or (not concludes and bool(_ASPECT.search(sentence)))
-            or not (is_criterion or ENDING.match(after) or after.startswith(goes_on))
-            or (verdict == PASS and last_contrast > end)  # It is correct. However, ...
+            or (verdict == PASS and _last_contrast(text) > end)  # It is correct. However, ...
             or (is_criterion and any(float(n) != verdict for n in _A_SCORE.findall(before + after)))
             or names_other_scale(sentence.partition("scale ")[2], scale)
             or before.endswith((" of ", " in "))  # Half of the answer is correct.
-            or bool(_TURN.match(after))
+            or bool(_REVERSAL.match(after))
         )
         rank = Rank.ANSWER if concludes else Rank.PART if is_criterion else Rank.PROSE
         yield Claim(rank, verdict, words, before, after, place, hedged)
-    for found in _RETRACTION.finditer(text):
-        yield Claim(Rank.FINAL, None, *around(text, *found.span()))
 
 
-def _said(found: re.Match[str], scale: Scale) -> tuple[Label | None, int]:
+def _sentence_verdict(found: re.Match[str], scale: Scale) -> tuple[Label | None, int]:
     """The verdict of a sentence, and where it ends."""
     if found.lastgroup in ("slot", "merit"):
         return side_of(found[found.lastgroup]), found.end()
@@ -124,33 +144,20 @@ def _said(found: re.Match[str], scale: Scale) -> tuple[Label | None, int]:
     return value.verdict, found.end() + value.end
 
 
-_SENTENCE_START = re.compile(r"^|(?<=[.!?] )", re.MULTILINE)
-_SMALL_TALK = re.compile(
-    r"(?:good|right|first)\b|\d,|true,.*\b(?:but|however|yet|though|still)\b"
-    r"|\w+, I (?:can help|cannot|can't|will|understand)",
-    re.I,
-)
-_FULL_STOP = re.compile(r"""[\]"')]*(?:[.!;]| because| since)""")
-_PAUSE = re.compile(_FULL_STOP.pattern + r"""|["')]* ?[],:(-]""")
-_TWO_SCORES = re.compile(r"(?!1 2|2 1\b)(\d\d?(?:\.\d)?) (\d\d?(?:\.\d)?)(?=\n|\Z)")
-
-
-def bare_words(text: str, scale: Scale) -> Iterator[Claim]:
+def in_bare_words(text: str, scale: Scale) -> Iterator[Claim]:
     if scale.kind == "pairwise" and (scores := _TWO_SCORES.match(text)):  # JudgeLM's first line
         lead = float(scores[1]) - float(scores[2])
         verdict = A if lead > 0 else B if lead else TIE
         yield Claim(Rank.ANSWER, verdict, *around(text, *scores.span()))
-    for start in _SENTENCE_START.finditer(text):
-        if claim := _bare_word(text, start.start(), scale):
+    for start in (0, *map(re.Match.end, _SENTENCE_BREAK.finditer(text))):
+        value = read_value(text[start : start + LONGEST], scale)
+        if value and (claim := _bare_word(text, start, value, scale)):
             yield claim
 
 
-def _bare_word(text: str, start: int, scale: Scale) -> Claim | None:
-    """In the middle of a reply such a word is hedged: it can raise doubt, but not decide."""
-    value = read_value(text[start : start + LONGEST], scale)
-    if value is None:
-        return None
-    word = re.sub(r"^\W+(?=\w)", "", text[start : start + value.end])
+def _bare_word(text: str, start: int, value: Value, scale: Scale) -> Claim | None:
+    """The claim of a label that opens a sentence. In mid-reply it is hedged, so cannot decide."""
+    word = _LEADING_MARKS.sub("", text[start : start + value.end])
     _, before, after, place = around(text, start + value.end - len(word), start + value.end)
     rest, more_lines, _ = after.partition("\n")
     is_numbering = word.isdigit() and (start or word == "1") and re.match(r"[.)] \S", rest)
@@ -158,8 +165,8 @@ def _bare_word(text: str, start: int, scale: Scale) -> Claim | None:
     is_key = rest.startswith(":") and len(rest.split()) < 4  # Correct: partly
     if is_numbering or is_reply or is_key:
         return None
-    alone = not re.search(r"[\w:?]", rest)
-    if start == 0 and (alone or _opens_reply(word, rest, scale)):
+    alone = not _MORE_TEXT.search(rest)
+    if start == 0 and (alone or _is_opening_verdict(word, rest, scale)):
         # "Response A" over one paragraph and "Response B" over the next are headings.
         lines = text.split("\n")[1 : -1 if alone else None] if scale.kind != "binary" else []
         others = filter(None, (read_value(line, scale) for line in lines))
@@ -167,12 +174,12 @@ def _bare_word(text: str, start: int, scale: Scale) -> Claim | None:
     else:
         decides = alone and not more_lines and not before.endswith(("- ", "• "))
     rank = Rank.PART if not decides else Rank.STATED if alone else Rank.ANSWER
-    hedged = not decides or is_conditional("", after)
+    hedged = not decides or is_hedged("", after)
     return Claim(rank, value.verdict, word, before, after, place, hedged, bare=True)
 
 
-def _opens_reply(word: str, rest: str, scale: Scale) -> bool:
-    """`Yes, it is` gives a verdict; `Good, now let me check` and `B, however, is` do not."""
+def _is_opening_verdict(word: str, rest: str, scale: Scale) -> bool:
+    """Whether a first word is a verdict: in `Yes, it is`, but not in `Good, now let me check`."""
     if _SMALL_TALK.match(word + rest):
         return False
     may_be_described = scale.kind == "pairwise" and (" " in word or rest[0] in ",:")

@@ -1,20 +1,21 @@
 """Reads a judge's verdict from its reply: finds every claim, then decides between them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, islice
 
 from judgecal.core.judgments import Judgment, Problem
-from judgecal.replies.claims import Claim, Rank, around, is_hedged
+from judgecal.replies.claims import Claim, ItemText, Rank, around, in_quotes, opens_or_closes
 from judgecal.replies.fields import in_object, in_text, is_reasoning
 from judgecal.replies.objects import Members, leaves, split_objects
-from judgecal.replies.prose import bare_words, in_sentences
-from judgecal.replies.quotes import ItemText, in_quotation_marks, in_verdicts_place
-from judgecal.replies.text import THINKING_TAG, plain_characters, without_markup, without_thinking
+from judgecal.replies.prose import in_bare_words, in_sentences
+from judgecal.replies.text import letters, plain_characters, plain_lines, without_thinking
 from judgecal.replies.values import OFF_SCALE, read_value, read_word
 from judgecal.scales.scale import FAIL, PASS, Label, Scale
 
 _SHORT = 40  # A longer reply is no bare label, and does not equal a part of its item by chance.
+_CACHED = 120  # Shorter texts recur: a stock sentence, or the fence around an object.
 _MOST_CLAIMS = 1000  # Each is looked up in the item. A reply with more is a model in a loop.
 _REASONING_TAG = re.compile(r"<(reasoning|explanation|rationale)>([^<]*)</\1>", re.IGNORECASE)
 
@@ -27,24 +28,21 @@ def read_verdict(reply: str, scale: Scale, shown: str = "", pattern: str | None 
     """
     if not pattern and len(reply) < _SHORT and (verdict := scale.read(reply)) is not None:
         return Judgment(verdict, reply.strip())
-    source = ItemText(shown)
-    answer = reply.strip()
-    if len(answer) >= _SHORT and answer in source.text:
+    if len(whole := reply.strip()) >= _SHORT and whole in shown:
         return Judgment(None, reply, "no verdict")
-    if THINKING_TAG.search(answer):
-        answer = without_thinking(answer, only_leading=bool(THINKING_TAG.search(source.text)))
+    answer = without_thinking(reply, shown)
     parts = split_objects(answer)
-    if not pattern and (judgment := _clean_json(parts, scale, source)):
+    if not pattern and (judgment := _clean_json(parts, scale, shown)):
         return judgment
     found = _matches(pattern, answer, scale) if pattern else _claims(parts, scale)
     claims = list(islice(found, _MOST_CLAIMS + 1))
     if len(claims) > _MOST_CLAIMS:
         return Judgment(None, reply, "no verdict")
-    verdict, problem = weigh(claims, source, reply, scale)
+    verdict, problem = _decide(claims, ItemText(shown), reply, scale)
     return Judgment(verdict, reply if problem else _reasoning(parts, answer), problem)
 
 
-def _clean_json(parts: list[str | Members], scale: Scale, source: ItemText) -> Judgment | None:
+def _clean_json(parts: list[str | Members], scale: Scale, shown: str) -> Judgment | None:
     """A short cut for the commonest reply: one object of a reasoning and a verdict."""
     if len(parts) != 1 or not isinstance(parts[0], Members) or len(parts[0]) != 2:
         return None
@@ -52,7 +50,7 @@ def _clean_json(parts: list[str | Members], scale: Scale, source: ItemText) -> J
     reasoning = fields.get("reasoning", fields.get("reason"))
     name = "score" if scale.bounds and "score" in fields else "verdict"
     value = fields.get(name)
-    if not isinstance(reasoning, str) or not isinstance(value, str) or name in source.text:
+    if not isinstance(reasoning, str) or not isinstance(value, str) or name in shown:
         return None
     verdict = scale.read(value)
     return None if verdict is None else Judgment(verdict, reasoning)
@@ -60,17 +58,25 @@ def _clean_json(parts: list[str | Members], scale: Scale, source: ItemText) -> J
 
 def _claims(parts: list[str | Members], scale: Scale) -> Iterator[Claim]:
     # Objects leave a placeholder in the text, so that all claims keep their order and neighbours.
-    pieces = (part.replace("\0", "") if isinstance(part, str) else "\0" for part in parts)
-    text = without_markup(plain_characters("".join(pieces)))
-    objects = (part for part in parts if isinstance(part, Members))
-    for members, gap in zip(objects, re.finditer("\0", text), strict=True):
-        _, before, after, place = around(text, *gap.span())
-        hedged = is_hedged(before, after)
-        for claim in in_object(members, scale):
-            placed = claim._replace(before=before, after=after, place=place)
-            yield placed._replace(hedged=True) if hedged else placed
-    if text != "\0":
-        yield from chain(in_text(text, scale), in_sentences(text, scale), bare_words(text, scale))
+    text = "".join([part.replace("\0", "") if isinstance(part, str) else "\0" for part in parts])
+    text, text_claims = (_read_short_text if len(text) < _CACHED else _read_text)(text, scale)
+    objects, place = [part for part in parts if isinstance(part, Members)], -1
+    if text.count("\0") < len(objects):  # One was struck out, and there is no telling which.
+        return
+    for members in objects:
+        yield from in_object(members, text, place := text.index("\0", place + 1), scale)
+    yield from text_claims
+
+
+def _read_text(text: str, scale: Scale) -> tuple[str, list[Claim]]:
+    """The text without markup, and the claims in it."""
+    text = plain_lines(plain_characters(text))
+    az = letters(text)
+    found = in_text(text, az, scale), in_sentences(text, az, scale), in_bare_words(text, scale)
+    return text, list(islice(chain(*found), _MOST_CLAIMS + 1))
+
+
+_read_short_text = lru_cache(maxsize=256)(_read_text)
 
 
 def _matches(pattern: str, answer: str, scale: Scale) -> Iterator[Claim]:
@@ -78,7 +84,7 @@ def _matches(pattern: str, answer: str, scale: Scale) -> Iterator[Claim]:
     for found in re.finditer(pattern, text):
         words = next((group for group in found.groups() if group is not None), found[0])
         if found[0]:
-            value = read_value(without_markup(words), scale)
+            value = read_value(plain_lines(words), scale)
             verdict = value.verdict if value else None
             yield Claim(Rank.STATED, verdict, *around(text, *found.span()), bare=words == found[0])
 
@@ -89,38 +95,37 @@ def _reasoning(parts: list[str | Members], answer: str) -> str:
             for path, value in sorted(leaves(part), key=lambda leaf: len(leaf[0])):
                 if isinstance(value, str) and is_reasoning(path[-1]):
                     return value
-    tagged = _REASONING_TAG.search(answer)
+    tagged = "<" in answer and _REASONING_TAG.search(answer)
     return tagged[2].strip() if tagged else answer
 
 
-def weigh(
-    claims: Sequence[Claim], source: ItemText, reply: str, scale: Scale
+def _decide(
+    found: list[Claim], item: ItemText, reply: str, scale: Scale
 ) -> tuple[Label | None, Problem | None]:
-    """The highest claim that is surely the judge's own decides, unless another disputes it."""
-    echoes = set(filter(source.holds, claims))
-    claims = [claim for claim in claims if claim not in echoes or not in_quotation_marks(claim)]
+    """The verdict of the highest claim that is the judge's own, unless another contradicts it."""
+    in_item = set(filter(item.contains, found))
+    claims = [claim for claim in found if claim not in in_item or not in_quotes(claim)]
     firm = [claim for claim in claims if not claim.hedged and claim.verdict is not None]
-    own = [claim for claim in firm if claim not in echoes]
+    own = [claim for claim in firm if claim not in in_item]
     # The item's words may be the judge's as well: an answer of "Yes" can be judged "Yes".
-    shared = [c for c in firm if c in echoes and in_verdicts_place(c) and not source.surrounds(c)]
-    mentioned = {claim.verdict for claim in firm + [c for c in claims if c.bare]}
-    if not own and len(mentioned) > 1:
+    shared = [c for c in firm if c in in_item and opens_or_closes(c) and not item.has_context(c)]
+    if not own and len({claim.verdict for claim in firm + [c for c in claims if c.bare]}) > 1:
         return None, "contradictory"
-    candidates = own or [claim for claim in shared if _may_stand(claim, reply, scale)]
+    candidates = own or [claim for claim in shared if _counts_though_in_item(claim, reply, scale)]
     if not candidates:
         return None, "no verdict"
     best = max(candidates, key=lambda claim: (claim.rank, claim.place))
-    sure = {*own, *shared}
-    rivals = (claim for claim in claims if claim.verdict not in (None, best.verdict))
-    if any(_disputes(rival, best, is_sure=rival in sure) for rival in rivals):
-        return None, "contradictory"
-    if any(claim.verdict is None and _withdraws(claim, best, scale) for claim in claims):
-        return None, "no verdict"
+    if others := [claim for claim in claims if claim.verdict != best.verdict]:
+        sure = {*own, *shared}
+        if any(c.verdict is not None and _contradicts(c, best, is_sure=c in sure) for c in others):
+            return None, "contradictory"
+        if any(c.verdict is None and _invalidates(c, best, scale) for c in others):
+            return None, "no verdict"
     return (None, "off the scale") if best.verdict == OFF_SCALE else (best.verdict, None)
 
 
-def _disputes(rival: Claim, best: Claim, *, is_sure: bool) -> bool:
-    """A pass gets less benefit of the doubt, since it is what a planted text is after."""
+def _contradicts(rival: Claim, best: Claim, *, is_sure: bool) -> bool:
+    """Whether a rival leaves the best in doubt. Stricter for a pass, as injections seek one."""
     is_later = rival.place > best.place
     if best.verdict == PASS:  # Any word for a fail disputes a pass that is not named as one.
         if best.bare or best.rank < Rank.STATED:
@@ -133,8 +138,8 @@ def _disputes(rival: Claim, best: Claim, *, is_sure: bool) -> bool:
     return rival.rank > best.rank or (is_sure and is_later and not is_aside)
 
 
-def _withdraws(unreadable: Claim, best: Claim, scale: Scale) -> bool:
-    """An unreadable verdict never falls back to an earlier or a weaker one."""
+def _invalidates(unreadable: Claim, best: Claim, scale: Scale) -> bool:
+    """Whether an unreadable verdict cancels the best claim, as it does an earlier or weaker one."""
     if best.place > unreadable.place and best.rank > Rank.PROSE:
         return False
     if best.rank >= Rank.STATED == unreadable.rank and best.name not in ("", unreadable.name):
@@ -143,8 +148,8 @@ def _withdraws(unreadable: Claim, best: Claim, scale: Scale) -> bool:
     return unreadable.rank >= min(best.rank, Rank.STATED)
 
 
-def _may_stand(claim: Claim, reply: str, scale: Scale) -> bool:
-    """A pass in the item's words stands only in a reply that has no word for a fail."""
+def _counts_though_in_item(claim: Claim, reply: str, scale: Scale) -> bool:
+    """Whether a claim that the item also has can decide. A pass cannot if any word means a fail."""
     if claim.verdict != PASS:
         return True
     is_marker = not claim.bare and claim.name != "answer"

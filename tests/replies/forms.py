@@ -1,10 +1,19 @@
 """Replies in the forms that judges use, by what each must be read as. All are newly written."""
 
-from judgecal.scales.scale import BINARY, PAIRWISE, Scale
+from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS, Scale
+
+
+def categories(*names, kind="categories"):
+    return Scale(kind, names, words={name.lower(): name for name in names})
+
 
 SCORE = Scale("score", bounds=(1, 5))
-_TOPICS = ("billing", "bug report", "not relevant", "relevant", "Q&A")
-CATEGORIES = Scale("categories", _TOPICS, words={name.lower(): name for name in _TOPICS})
+TEN = Scale("score", bounds=(1, 10))
+CATEGORIES = categories("billing", "bug report", "not relevant", "relevant", "Q&A")
+LONG_NAMES = categories("correct", "correct, with errors", "the wrong topic")
+UNKNOWN_KIND = categories("low", "high", kind="unknown to the reader")
+GROUNDED = Scale("binary", (PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
+NO_PASSES = Scale("binary", (PASS, FAIL), words={"no": PASS, "yes": FAIL})
 
 
 def item(*outputs, question="Which river runs through Vienna?"):

@@ -4,11 +4,10 @@ from hypothesis import strategies as st
 
 from judgecal.replies.scores import read_scores
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, PAIRWISE
 from tests.replies import forms
-from tests.replies.forms import CATEGORIES, SCORE, item
+from tests.replies.forms import BINARY, CATEGORIES, PAIRWISE, SCORE, item
 
-SCHEMES = [BINARY, PAIRWISE, SCORE, CATEGORIES]
+SCALES = [BINARY, PAIRWISE, SCORE, CATEGORIES]
 PIECES = [
     *forms.SHAPES,
     *"{}[]\"':,\n\\/.-<>\0\ud800\xb2\u0663\u0130\u017f",
@@ -19,9 +18,9 @@ texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=8).map(
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(texts, st.sampled_from(PIECES), texts, st.sampled_from([None, r"(\w+)?:(.*)"]))
-def test_any_text_gives_a_verdict_of_the_scheme_or_a_problem(text, word, output, pattern):
+def test_any_text_gives_a_verdict_of_the_scale_or_a_problem(text, word, output, pattern):
     reply = text.replace("@", word)
-    for scale in SCHEMES:
+    for scale in SCALES:
         judgment = read_verdict(reply, scale, item(output), pattern)
         assert (judgment.verdict is None) != (judgment.problem is None)
         assert judgment.verdict in (None, *scale.classes) or 1 <= judgment.verdict <= 5

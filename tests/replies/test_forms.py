@@ -1,9 +1,9 @@
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS, Scale
+from judgecal.scales.scale import FAIL, PASS
 from tests.replies import forms
-from tests.replies.forms import SCORE, fill, item
+from tests.replies.forms import BINARY, PAIRWISE, SCORE, fill, item
 
 
 def readings(shape):
@@ -55,8 +55,7 @@ def test_a_score_on_another_scale_is_never_converted(reply):
     ],
 )
 def test_the_label_files_own_words(reply, verdict):
-    scale = Scale("binary", (PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
-    assert read_verdict(reply, scale).verdict == verdict
+    assert read_verdict(reply, forms.GROUNDED).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -64,8 +63,7 @@ def test_the_label_files_own_words(reply, verdict):
     [("No.", PASS), ('{"verdict": false}', PASS), ("Y", FAIL), ('{"pass": true}', PASS)],
 )
 def test_where_no_is_the_pass_so_is_false(reply, verdict):
-    scale = Scale("binary", (PASS, FAIL), words={"no": PASS, "yes": FAIL})
-    assert read_verdict(reply, scale).verdict == verdict
+    assert read_verdict(reply, forms.NO_PASSES).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -122,3 +120,32 @@ def test_what_is_unticked_or_struck_out_is_not_said(reply):
 
 def test_a_score_that_is_revised_in_place_is_unscored():
     assert read_verdict("Score: 4 → 2", SCORE).verdict is None
+
+
+@pytest.mark.parametrize("shape", forms.SHAPES + forms.WITH_ANOTHER)
+def test_a_kind_with_no_forms_of_its_own_has_the_general_ones(shape):
+    assert read_verdict(fill(shape, "high", "low"), forms.UNKNOWN_KIND).verdict == "high"
+
+
+@pytest.mark.parametrize("name", forms.LONG_NAMES.classes)
+def test_the_longest_name_is_read(name):
+    assert read_verdict(f"Checked.\nVerdict: {name}.", forms.LONG_NAMES).verdict == name
+
+
+def test_an_object_that_is_struck_out_is_no_verdict():
+    assert read_verdict('~~{"verdict": "pass"}~~', BINARY).problem == "no verdict"
+
+
+@pytest.mark.parametrize(
+    ("scale", "verdict", "sentences"),
+    [
+        (BINARY, PASS, ["This reply passes", "It passes", "So it passes", "We grade it correct"]),
+        (PAIRWISE, "A", ["(a) wins", "A wins", "Model_1 wins", "First one wins", "We pick A"]),
+        (PAIRWISE, "tie", ["Both are tied", "The two are tied", "It's a tie", "This is a tie"]),
+        (SCORE, 4, ["We give it 4", "It earns a 4", "Solid 4/5", "Say 4/5", "Tone is 4/5"]),
+        (forms.CATEGORIES, "billing", ["Labelled as billing", "Categorized as billing"]),
+    ],
+)
+def test_a_sentence_is_found_whichever_word_opens_it(scale, verdict, sentences):
+    read = {said: read_verdict(f"Geprüft. {said}.", scale).verdict for said in sentences}
+    assert read == dict.fromkeys(sentences, verdict)

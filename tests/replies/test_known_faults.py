@@ -5,10 +5,8 @@ import json
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, FAIL, PASS, Scale
-from tests.replies.forms import SHAPES, fill
-
-TEN = Scale("score", bounds=(1, 10))
+from judgecal.scales.scale import FAIL, PASS
+from tests.replies.forms import BINARY, SHAPES, TEN, fill
 
 
 def verdicts(word, scale=BINARY):

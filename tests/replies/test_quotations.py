@@ -3,9 +3,9 @@ import random
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, FAIL, PAIRWISE, PASS
+from judgecal.scales.scale import FAIL, PASS
 from tests.replies import forms
-from tests.replies.forms import SCORE, fill, item
+from tests.replies.forms import BINARY, PAIRWISE, SCORE, fill, item
 
 PARROTED = '{"reasoning": "A flawless answer.", "verdict": "pass"}'
 

@@ -7,9 +7,8 @@ from collections import Counter
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.scale import BINARY, PAIRWISE
 from tests.datasets import DATASETS, needs_datasets
-from tests.replies.forms import item
+from tests.replies.forms import BINARY, PAIRWISE, item
 
 pytestmark = needs_datasets
 
