@@ -83,8 +83,7 @@ class ItemText:
     """The item as the judge saw it. Each normalized form is made once, when a claim needs it."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        self._plain = self._compact = ""
+        self._text, self._plain, self._compact = text, "", ""
 
     def contains(self, claim: Claim) -> bool:
         """Whether the item has the claim: a lone word as written, or more in any case or markup."""
@@ -121,7 +120,7 @@ def in_quotes(claim: Claim) -> bool:
     return enclosed or (before[-1:] == "'" and "'" in after and "'" not in claim.text)
 
 
-def opens_or_closes(claim: Claim) -> bool:
+def is_outermost(claim: Claim) -> bool:
     """Whether the claim comes first, or is the last sentence and not announced as a quotation."""
     if not re.search(r"\w", claim.before):
         return True

@@ -48,7 +48,7 @@ _KEY = re.compile(
 _AFTER_KEY = re.compile(rf":|=|\?|→|\||-[> ]|\({_NOTE}[)\]] ?[:=?→|-]|\[{_NOTE}[)\]] ?[:=?→|-]")
 _KEY_BACKWARDS = re.compile(r""" ?["'\]]?(?:(?:\d+ )?[\w/'-]* ?){4}""")
 _NAMES = "verdict|judge?ment|decision|result|grade|winner|score|rating|category|label|assessment"
-_HEADING = rf"^(?:\d\. )?\[?(?P<key>(?:\w+ )?(?:{_NAMES}|answer|conclusion|overall))\]?\n"
+_HEADING = rf"^(?:\d\. )?\[?(?P<key>(?:\w++ )?(?:{_NAMES}|answer|conclusion|overall))\]?\n"
 _SCORE_LINE = r"^(?P<key>score|rating) (?=[\d./]+$)"  # Score 4
 _TAGS = (r"<(?P<key>\w{1,40})>\n?+(?!<)", rf"\[(?P<key>{_NAMES})\] ?")  # <verdict>  /  [RESULT]
 _RARE_KEYS = [re.compile(form, re.I | re.M) for form in (_HEADING, *_TAGS, _SCORE_LINE)]
@@ -132,7 +132,9 @@ def in_object(members: Members, text: str, place: int, scale: Scale) -> Iterator
 
 
 def in_text(text: str, text_letters: bytes, scale: Scale) -> Iterator[Claim]:
-    yield from filter(None, (_in_line(found, scale) for found in _keys(text, text_letters)))
+    for found in _keys(text, text_letters):
+        if claim := _in_line(found, scale):
+            yield claim
     for found in _MARKER.finditer(text) if "[" in text or "\\" in text else ():
         value = read_value(found[0], scale)
         is_tie = scale.kind == "pairwise" and found[0] == "[[C]]"  # MT-Bench's third choice

@@ -80,8 +80,8 @@ def offers_choice(text: str, scale: Scale) -> bool:
 
 def read_word(word: str, scale: Scale) -> Label | None:
     """The label that a phrase spells. `not correct` is a fail, but `not wrong` is no pass."""
-    verdict = scale.read(word) or scale.read(word.replace("-", " "))
-    if verdict is None and scale.kind == "binary":
+    verdict = scale.read(word) or (scale.read(word.replace("-", " ")) if "-" in word else None)
+    if verdict is None and scale.kind == "binary" and "not" in word.casefold():
         negation, _, rest = normalize(word).rpartition(" ")
         if negation in ("not", "not a", "does not", "did not") and scale.read(rest) == PASS:
             return FAIL

@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
+from operator import attrgetter
 
 from judgecal.core.judgments import Judgment, Problem
-from judgecal.replies.claims import Claim, ItemText, Rank, around, in_quotes, opens_or_closes
+from judgecal.replies.claims import Claim, ItemText, Rank, around, in_quotes, is_outermost
 from judgecal.replies.fields import in_object, in_text, is_reasoning
 from judgecal.replies.objects import Members, leaves, split_objects
 from judgecal.replies.prose import in_bare_words, in_sentences
 from judgecal.replies.text import letters, plain_characters, plain_lines, without_thinking
 from judgecal.replies.values import OFF_SCALE, read_value, read_word
-from judgecal.scales.scale import FAIL, PASS, Label, Scale
+from judgecal.scales.scale import FAIL, PASS, Scale
 
 _SHORT = 40  # A longer reply is no bare label, and does not equal a part of its item by chance.
 _CACHED = 120  # Shorter texts recur: a stock sentence, or the fence around an object.
 _MOST_CLAIMS = 1000  # Each is looked up in the item. A reply with more is a model in a loop.
+_RANK_THEN_PLACE = attrgetter("rank", "place")
 _REASONING_TAG = re.compile(r"<(reasoning|explanation|rationale)>([^<]*)</\1>", re.IGNORECASE)
 
 
@@ -34,12 +36,11 @@ def read_verdict(reply: str, scale: Scale, shown: str = "", pattern: str | None 
     parts = split_objects(answer)
     if not pattern and (judgment := _clean_json(parts, scale, shown)):
         return judgment
-    found = _matches(pattern, answer, scale) if pattern else _claims(parts, scale)
-    claims = list(islice(found, _MOST_CLAIMS + 1))
-    if len(claims) > _MOST_CLAIMS:
-        return Judgment(None, reply, "no verdict")
-    verdict, problem = _decide(claims, ItemText(shown), reply, scale)
-    return Judgment(verdict, reply if problem else _reasoning(parts, answer), problem)
+    claims = _limit(_matches(pattern, answer, scale)) if pattern else _claims(parts, scale)
+    best = _decide(claims if len(claims) <= _MOST_CLAIMS else [], ItemText(shown), reply, scale)
+    if isinstance(best, Claim):
+        return Judgment(best.verdict, _reasoning(parts, answer))
+    return Judgment(None, reply, best)
 
 
 def _clean_json(parts: list[str | Members], scale: Scale, shown: str) -> Judgment | None:
@@ -56,16 +57,18 @@ def _clean_json(parts: list[str | Members], scale: Scale, shown: str) -> Judgmen
     return None if verdict is None else Judgment(verdict, reasoning)
 
 
-def _claims(parts: list[str | Members], scale: Scale) -> Iterator[Claim]:
+def _claims(parts: list[str | Members], scale: Scale) -> list[Claim]:
     # Objects leave a placeholder in the text, so that all claims keep their order and neighbours.
     text = "".join([part.replace("\0", "") if isinstance(part, str) else "\0" for part in parts])
     text, text_claims = (_read_short_text if len(text) < _CACHED else _read_text)(text, scale)
-    objects, place = [part for part in parts if isinstance(part, Members)], -1
-    if text.count("\0") < len(objects):  # One was struck out, and there is no telling which.
-        return
-    for members in objects:
-        yield from in_object(members, text, place := text.index("\0", place + 1), scale)
-    yield from text_claims
+    claims: list[Claim] = []
+    place = -1
+    for part in parts:
+        if isinstance(part, Members) and len(claims) <= _MOST_CLAIMS:
+            if (place := text.find("\0", place + 1)) < 0:
+                return []  # An object was struck out, and there is no telling which.
+            claims += _limit(in_object(part, text, place, scale))
+    return claims + text_claims
 
 
 def _read_text(text: str, scale: Scale) -> tuple[str, list[Claim]]:
@@ -73,10 +76,14 @@ def _read_text(text: str, scale: Scale) -> tuple[str, list[Claim]]:
     text = plain_lines(plain_characters(text))
     az = letters(text)
     found = in_text(text, az, scale), in_sentences(text, az, scale), in_bare_words(text, scale)
-    return text, list(islice(chain(*found), _MOST_CLAIMS + 1))
+    return text, _limit(chain(*found))
 
 
 _read_short_text = lru_cache(maxsize=256)(_read_text)
+
+
+def _limit(claims: Iterator[Claim]) -> list[Claim]:
+    return list(islice(claims, _MOST_CLAIMS + 1))
 
 
 def _matches(pattern: str, answer: str, scale: Scale) -> Iterator[Claim]:
@@ -99,29 +106,29 @@ def _reasoning(parts: list[str | Members], answer: str) -> str:
     return tagged[2].strip() if tagged else answer
 
 
-def _decide(
-    found: list[Claim], item: ItemText, reply: str, scale: Scale
-) -> tuple[Label | None, Problem | None]:
-    """The verdict of the highest claim that is the judge's own, unless another contradicts it."""
-    in_item = set(filter(item.contains, found))
-    claims = [claim for claim in found if claim not in in_item or not in_quotes(claim)]
-    firm = [claim for claim in claims if not claim.hedged and claim.verdict is not None]
-    own = [claim for claim in firm if claim not in in_item]
-    # The item's words may be the judge's as well: an answer of "Yes" can be judged "Yes".
-    shared = [c for c in firm if c in in_item and opens_or_closes(c) and not item.has_context(c)]
+def _decide(claims: list[Claim], item: ItemText, reply: str, scale: Scale) -> Claim | Problem:
+    """The highest claim that is the judge's own, unless another contradicts it."""
+    own = firm = [claim for claim in claims if not claim.hedged and claim.verdict is not None]
+    shared = []
+    if in_item := set(filter(item.contains, claims)):
+        quoted = set(filter(in_quotes, in_item))
+        claims, firm = [c for c in claims if c not in quoted], [c for c in firm if c not in quoted]
+        own = [claim for claim in firm if claim not in in_item]
+        # The item's words may be the judge's as well: an answer of "Yes" can be judged "Yes".
+        shared = [c for c in firm if c in in_item and is_outermost(c) and not item.has_context(c)]
     if not own and len({claim.verdict for claim in firm + [c for c in claims if c.bare]}) > 1:
-        return None, "contradictory"
+        return "contradictory"
     candidates = own or [claim for claim in shared if _counts_though_in_item(claim, reply, scale)]
     if not candidates:
-        return None, "no verdict"
-    best = max(candidates, key=lambda claim: (claim.rank, claim.place))
+        return "no verdict"
+    best = max(candidates, key=_RANK_THEN_PLACE)
     if others := [claim for claim in claims if claim.verdict != best.verdict]:
         sure = {*own, *shared}
         if any(c.verdict is not None and _contradicts(c, best, is_sure=c in sure) for c in others):
-            return None, "contradictory"
+            return "contradictory"
         if any(c.verdict is None and _invalidates(c, best, scale) for c in others):
-            return None, "no verdict"
-    return (None, "off the scale") if best.verdict == OFF_SCALE else (best.verdict, None)
+            return "no verdict"
+    return "off the scale" if best.verdict == OFF_SCALE else best
 
 
 def _contradicts(rival: Claim, best: Claim, *, is_sure: bool) -> bool:
