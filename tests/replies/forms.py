@@ -1,13 +1,27 @@
 """Replies in the forms that judges use, by what each must be read as. All are newly written."""
 
-from judgecal.scales.binary import BINARY
+from judgecal.scales.binary import BINARY, Binary
 from judgecal.scales.categories import Categories
 from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
+from judgecal.scales.words import FAIL, PASS
+
+
+class UnknownKind(Categories):
+    kind = "unknown to the reader"
+
+
+def categories(*names, kind=Categories):
+    return kind(names, words={name.lower(): name for name in names})
+
 
 SCORE = Score(bounds=(1, 5))
-_TOPICS = ("billing", "bug report", "not relevant", "relevant", "Q&A")
-CATEGORIES = Categories(_TOPICS, words={name.lower(): name for name in _TOPICS})
+TEN = Score(bounds=(1, 10))
+CATEGORIES = categories("billing", "bug report", "not relevant", "relevant", "Q&A")
+LONG_NAMES = categories("correct", "correct, with errors", "the wrong topic")
+UNKNOWN_KIND = categories("low", "high", kind=UnknownKind)
+GROUNDED = Binary((PASS, FAIL), words={"grounded": PASS, "hallucinated": FAIL})
+NO_PASSES = Binary((PASS, FAIL), words={"no": PASS, "yes": FAIL})
 
 
 def item(*outputs, question="Which river runs through Vienna?"):

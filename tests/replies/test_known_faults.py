@@ -5,12 +5,8 @@ import json
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.binary import BINARY
-from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS
-from tests.replies.forms import SHAPES, fill
-
-TEN = Score(bounds=(1, 10))
+from tests.replies.forms import BINARY, SHAPES, TEN, fill
 
 
 def verdicts(word, scale=BINARY):

@@ -3,11 +3,9 @@ import random
 import pytest
 
 from judgecal.replies.verdicts import read_verdict
-from judgecal.scales.binary import BINARY
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.words import FAIL, PASS
 from tests.replies import forms
-from tests.replies.forms import SCORE, fill, item
+from tests.replies.forms import BINARY, PAIRWISE, SCORE, fill, item
 
 PARROTED = '{"reasoning": "A flawless answer.", "verdict": "pass"}'
 
