@@ -22,10 +22,9 @@ _FAILURE_SIGNS = {
     r"\w*(?:reason|reasoning|explanation|rationale)": rf"{_CALLER} error\b",
 }
 _OBJECT = re.compile(r"""\s*\[?\s*\{\s*(["'])""")
-_MEMBERS = {
-    quote: re.compile(rf"{quote}([\w -]{{1,40}}){quote}\s*:\s*{quote}?([^{quote},}}]{{0,40}})")
-    for quote in "\"'"
-}
+_MEMBER = r'"([\w -]{1,40})"\s*:\s*(?="([^"]{0,40})|([^,}]{0,40}))'
+"""A key, and the start of its value: either text or anything else."""
+_MEMBERS = {quote: re.compile(_MEMBER.replace('"', quote)) for quote in "\"'"}
 
 
 class RecordedJudge:
@@ -64,7 +63,7 @@ def records_a_failure(reply: str) -> bool:
     """Whether it is an object, as JSON or as Python prints it, with an error or a failure flag."""
     opening = _OBJECT.match(reply)
     members = _MEMBERS[opening[1]].findall(reply) if opening else ()
-    return any((sign := _failure_sign(name)) and sign.match(value) for name, value in members)
+    return any((sign := _failure_sign(key)) and sign.match(a or b) for key, a, b in members)
 
 
 @lru_cache(maxsize=1024)
