@@ -1,142 +1,44 @@
-"""A simulated OpenAI-style provider that is quick enough not to be what a benchmark measures.
+"""Serves the simulated provider over HTTP, quickly enough not to be what a benchmark measures.
 
-    python benchmarks/provider.py SCENARIO
+    python -m benchmarks.provider SCENARIO
 
-It prints its base URL, and its counts are at GET /counts. It passes an output that says "sound".
+It prints its base URL, and its counts are at GET /counts.
 """
 
 import asyncio
 import contextlib
 import json
-import random
 import subprocess
 import sys
-import time
 import urllib.request
-from collections import deque
-from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tests.fakes.limited_provider import SCENARIOS, Provider
+
+ROOT = Path(__file__).parents[1]
 
 
-@dataclass(frozen=True)
-class Scenario:
-    items: int = 1000
-    latency: tuple[float, float] = (0.5, 1.5)
-    limit: int | None = None
-    """Requests or tokens a second. A refusal is HTTP 429 with Retry-After: 1."""
-    unit: str = "requests"
-    limiter: str = "bucket"
-    headers: bool = False
-    errors: float = 0.0
-    """The share of accepted calls that get HTTP 500."""
-    one_at_a_time: bool = False
-    concurrency: int | None = None
-    """Fixed for both tools."""
-
-
-SCENARIOS = {
-    "no-limit": Scenario(),
-    "concurrency-64": Scenario(concurrency=64),
-    "40-a-second": Scenario(limit=40, errors=0.02),
-    "40-a-second-headers": Scenario(limit=40, errors=0.02, headers=True),
-    "40-a-second-sliding": Scenario(limit=40, errors=0.02, limiter="sliding"),
-    "2-a-second": Scenario(items=40, limit=2, limiter="fixed"),
-    "500-a-second": Scenario(items=3000, latency=(0.2, 0.6), limit=500, limiter="sliding"),
-    "token-limit": Scenario(items=300, limit=5000, unit="tokens", headers=True),
-    "20-second-replies": Scenario(items=60, latency=(20, 20)),
-    "one-at-a-time": Scenario(items=200, latency=(0.1, 0.1), one_at_a_time=True),
-    "instant": Scenario(latency=(0, 0)),
-}
-
-
-class Limiter:
-    """A second's allowance: a bucket that refills evenly, or a sliding or fixed window."""
-
-    def __init__(self, limit, kind):
-        self.limit, self.kind = limit, kind
-        self.used, self.checked = 0.0, 0.0
-        self.spent = deque()
-
-    def take(self, cost):
-        now = time.monotonic()
-        if self.kind == "bucket":
-            self.used = max(0.0, self.used - (now - self.checked) * self.limit)
-        self.checked = now
-        while self.spent and self.spent[0][0] <= now:
-            self.used -= self.spent.popleft()[1]
-        if self.used + cost > self.limit:
-            return False
-        self.used += cost
-        if self.kind != "bucket":
-            self.spent.append((now + 1 if self.kind == "sliding" else now // 1 + 1, cost))
-        return True
-
-    def headers(self, unit):
-        full_in = self.spent[-1][0] - self.checked if self.spent else self.used / self.limit
-        return {
-            f"x-ratelimit-limit-{unit}": self.limit,
-            f"x-ratelimit-remaining-{unit}": int(self.limit - self.used),
-            f"x-ratelimit-reset-{unit}": f"{round(full_in * 1000)}ms",
-        }
-
-
-class Provider:
-    def __init__(self, scenario):
-        self.scenario = scenario
-        self.limiter = scenario.limit and Limiter(scenario.limit, scenario.limiter)
-        self.queue = asyncio.Lock() if scenario.one_at_a_time else contextlib.nullcontext()
-        self.random = random.Random(0)
-        self.counts = dict.fromkeys(("answered", "refused", "errors", "tokens"), 0)
-
-    async def serve(self, reader, writer):
-        with contextlib.closing(writer), contextlib.suppress(ConnectionError, EOFError):
-            while head := (await reader.readuntil(b"\r\n\r\n")).lower():
-                if head.startswith(b"get /counts"):
-                    status, headers, body = 200, {}, self.counts
-                else:
-                    length = int(head.partition(b"content-length:")[2].split()[0])
-                    request = json.loads(await reader.readexactly(length))
-                    status, headers, body = await self.answer(request)
-                payload = json.dumps(body)
-                headers |= {"content-type": "application/json", "content-length": len(payload)}
-                lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-                writer.write(f"HTTP/1.1 {status} Simulated\r\n{lines}\r\n{payload}".encode())
-
-    async def answer(self, request):
-        scenario, prompt = self.scenario, str(request["messages"][-1]["content"])
-        tokens = len(prompt) // 4
-        allowed = not self.limiter or self.limiter.take(tokens if scenario.unit == "tokens" else 1)
-        headers = self.limiter.headers(scenario.unit) if scenario.headers else {}
-        if not allowed:
-            self.counts["refused"] += 1
-            error = {"message": "Rate limit reached.", "code": "rate_limit_exceeded"}
-            return 429, headers | {"retry-after": 1}, {"error": error}
-        if self.random.random() < scenario.errors:
-            self.counts["errors"] += 1
-            return 500, headers, {"error": {"message": "Simulated error."}}
-        async with self.queue:
-            await asyncio.sleep(self.random.uniform(*scenario.latency))
-        self.counts["answered"] += 1
-        self.counts["tokens"] += tokens
-        verdict = f"Verdict: {'pass' if 'sound' in prompt else 'fail'}"
-        if '"scores"' in prompt:  # the probe
-            verdict = json.dumps({"scores": [self.random.randint(1, 10) for _ in range(20)]})
-        message = {"role": "assistant", "content": verdict}
-        body = {
-            "id": f"simulated-{self.counts['answered']}",
-            "object": "chat.completion",
-            "created": 0,
-            "model": request["model"],
-            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-            "usage": {"prompt_tokens": tokens, "completion_tokens": 3, "total_tokens": tokens + 3},
-        }
-        return 200, headers, body
+async def serve(provider, reader, writer):
+    with contextlib.closing(writer), contextlib.suppress(ConnectionError, EOFError):
+        while head := (await reader.readuntil(b"\r\n\r\n")).lower():
+            if head.startswith(b"get /counts"):
+                status, headers, body = 200, {}, provider.counts
+            else:
+                length = int(head.partition(b"content-length:")[2].split()[0])
+                request = json.loads(await reader.readexactly(length))
+                status, headers, body = await provider.answer(request)
+            payload = json.dumps(body)
+            headers |= {"content-type": "application/json", "content-length": len(payload)}
+            lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+            writer.write(f"HTTP/1.1 {status} Simulated\r\n{lines}\r\n{payload}".encode())
 
 
 @contextlib.contextmanager
 def running(scenario_name):
     """Starts the provider in a process of its own, and gives its base URL."""
-    command = [sys.executable, __file__, scenario_name]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, "-m", "benchmarks.provider", scenario_name]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().strip()
         finally:
@@ -149,7 +51,8 @@ def counts(base_url):
 
 
 async def main(scenario):
-    server = await asyncio.start_server(Provider(scenario).serve, "127.0.0.1", 0, backlog=2048)
+    handler = partial(serve, Provider(scenario))
+    server = await asyncio.start_server(handler, "127.0.0.1", 0, backlog=2048)
     print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
     await server.serve_forever()
 

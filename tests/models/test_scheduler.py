@@ -5,10 +5,10 @@ import itertools
 
 import pytest
 
-from benchmarks.provider import SCENARIOS, Provider, Scenario
 from judgecal.core.specs import RunSpec
 from judgecal.errors import RunError
 from judgecal.models.pool import ModelPool
+from tests.fakes.limited_provider import SCENARIOS, Provider, Scenario
 from tests.models.asking import asking, numbered, request, spec
 from tests.models.virtual_time import run_virtually
 

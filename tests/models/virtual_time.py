@@ -1,4 +1,4 @@
-"""Runs the real scheduler against the benchmark's provider on a simulated clock.
+"""Runs the real scheduler against a simulated provider on a simulated clock.
 
 Minutes of waiting then take no time, and the outcome does not depend on the machine's load.
 """
@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 import httpx
 
-from benchmarks import provider
 from judgecal.models import remote, scheduler, transport
+from tests.fakes import limited_provider
 
 CPU_FOR_EACH_CALL = 0.001
 
@@ -31,7 +31,7 @@ def run_virtually(monkeypatch, answer, coroutine, round_trip=0.002, stalls=0.0):
     clock, noise = Clock(), random.Random(0)
     for module in (scheduler, remote):
         monkeypatch.setattr(module, "monotonic", lambda: clock.now)
-    monkeypatch.setattr(provider, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(limited_provider, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(remote, "random", noise)
 
     async def post(url, content):
