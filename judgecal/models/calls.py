@@ -2,10 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, Literal
 
 from judgecal.core.judgments import Problem
 from judgecal.core.prompt import Message
+
+Adaptation = Literal[
+    "temperature", "cap name", "schema", "reasoning effort", "prompt cache", "litellm", "replayed"
+]
+"""A way in which a call differed from its request. These words are stored with replies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +23,14 @@ class Request:
     schema: Mapping[str, Any] | None = None
     """A JSON schema for the reply, where judgecal wrote the prompt."""
     repeat: int = 0
-    """Tells apart independent samples of one question."""
+    """Tells apart independent samples of one request."""
 
     @property
     def rough_tokens(self) -> int:
         return sum(len(message.content) // 4 + 4 for message in self.messages)
+
+    def chat_messages(self) -> list[dict[str, Any]]:
+        return [{"role": message.role, "content": message.content} for message in self.messages]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,3 +42,47 @@ class Reply:
     model_version: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    input: int = 0
+    """Includes those read from and written to the prompt cache."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Cause(Enum):
+    KEY = auto()
+    FORBIDDEN = auto()
+    BILLING = auto()
+    MODEL = auto()
+    REDIRECT = auto()
+    UNREACHABLE = auto()
+    RATE_LIMIT = auto()
+    OVERLOAD = auto()
+    TIMEOUT = auto()
+    TRANSIENT = auto()
+    TOO_LONG = auto()
+    FILTERED = auto()
+    REQUEST = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    cause: Cause
+    message: str
+    """Holds no key."""
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """What one HTTP exchange gave. Keys are scrubbed from `outcome`."""
+
+    outcome: Reply | Failure
+    headers: Mapping[str, str]
+    billed: Tokens | None = None
+    """None where the call cost nothing, and all zero where its cost is not known."""
+    reply_id: str = ""

@@ -1,97 +1,68 @@
 """What a provider's error means for the call and for the run."""
 
 import re
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
 from judgecal.errors import JudgecalError, MissingKeyError, RunError, UnknownModelError
-from judgecal.models.answers import Tokens
-from judgecal.models.providers import PROVIDERS, Endpoint
+from judgecal.models.apis.base import Endpoint
+from judgecal.models.calls import Adaptation, Cause, Failure
+from judgecal.models.providers import PROVIDERS, all_apis
 
-LONGEST_MESSAGE = 500
+MAX_MESSAGE_CHARS = 500
 CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))
 
 
-class Cause(Enum):
-    KEY = auto()
-    FORBIDDEN = auto()
-    BILLING = auto()
-    MODEL = auto()
-    REDIRECT = auto()
-    UNREACHABLE = auto()
-    RATE_LIMIT = auto()
-    OVERLOAD = auto()
-    TIMEOUT = auto()
-    GLITCH = auto()
-    TOO_LONG = auto()
-    FILTERED = auto()
-    REQUEST = auto()
-
-
-ENDS_THE_RUN = (
-    Cause.KEY,
-    Cause.FORBIDDEN,
-    Cause.BILLING,
-    Cause.MODEL,
-    Cause.REDIRECT,
-    Cause.UNREACHABLE,
-    Cause.RATE_LIMIT,
-)
-"""Once retries are over, these would strike any other call too."""
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    cause: Cause
-    message: str
-    """Holds no key."""
-    retry_after: float | None = None
-    billed: Tokens | None = None
-    """None where the call cost nothing, and all zero where its cost is not known."""
-
-
-_BILLING = (
-    r"insufficient_quota|billing_not_active|spend_limit|budget_exceeded|credit.balance|PerDay"
-)
-_TOO_LONG = (
-    r"context.(length|window|size)|prompt is too long|input is too long|request.too.large"
-    r"|maximum number of tokens|too many input tokens|string_above_max_length"
-)
-_FILTERED = r"content_filter|content.(management.)?policy|moderation|flagged|invalid_prompt"
-_BAD_KEY = (
-    r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid).api.key|authentication_error"
-)
-_NO_MODEL = (
-    r"model_not_found|not a valid model|invalid model|model identifier is invalid"
-    r"|\bmodel (\S+ )?(does not exist|(is|was|has been) (retired|decommissioned|deprecated))"
-)
-
-# The first match wins: the statuses, what the error must say, and the cause.
+# The first match wins: the statuses, what the error must say, and the cause. None stands for what
+# any API's `errors` have for that cause.
 _RULES = (
     ((402,), "", Cause.BILLING),
-    ((200, 400, 403, 429), _BILLING, Cause.BILLING),
-    ((200, 400, 403), _FILTERED, Cause.FILTERED),
+    ((200, 400, 403, 429), None, Cause.BILLING),
+    ((200, 400, 403), None, Cause.FILTERED),
     ((401, 407), "", Cause.KEY),
-    ((200, 400, 403), _BAD_KEY, Cause.KEY),
+    ((200, 400, 403), None, Cause.KEY),
     ((403,), "", Cause.FORBIDDEN),
     ((404, 405, 410), "", Cause.MODEL),
-    ((200, 400), _NO_MODEL, Cause.MODEL),
+    ((200, 400), None, Cause.MODEL),
     ((413,), "", Cause.TOO_LONG),
-    ((200, 400, 422), _TOO_LONG, Cause.TOO_LONG),
+    ((200, 400, 422), None, Cause.TOO_LONG),
     ((429,), "request too large", Cause.TOO_LONG),
     ((429,), "", Cause.RATE_LIMIT),
     ((200,), "rate.limit", Cause.RATE_LIMIT),
     ((503, 529), "", Cause.OVERLOAD),
     ((200,), "overloaded", Cause.OVERLOAD),
-    ((200, 408, 409, *range(500, 600)), "", Cause.GLITCH),
+    ((200, 408, 409, *range(500, 600)), "", Cause.TRANSIENT),
     (range(300, 400), "", Cause.REDIRECT),
 )
+# OpenRouter does not say which parameter no host takes. The schema is a smaller loss than the
+# temperature, so it goes first.
+_DROP_ORDER: tuple[Adaptation, ...] = (
+    "cap name", "schema", "temperature", "reasoning effort", "prompt cache"
+)  # fmt: skip
+
+
+def refused_parameter(message: str, sent: Set[Adaptation]) -> Adaptation | None:
+    """Which of the parameters that were sent a provider's error is about."""
+    return next((name for name in _DROP_ORDER if name in sent and _shows(message, name)), None)
+
+
+def _shows(message: str, kind: Cause | Adaptation) -> bool:
+    patterns = (api.errors[kind] for api in all_apis() if kind in api.errors)
+    return any(re.search(pattern, message, re.IGNORECASE) for pattern in patterns)
+
+
+def _cause(status: int, message: str) -> Cause:
+    for statuses, pattern, cause in _RULES:
+        if status in statuses and (
+            _shows(message, cause) if pattern is None else re.search(pattern, message, re.I)
+        ):
+            return cause
+    return Cause.REQUEST
 
 
 def error_in(status: int, body: Any) -> dict[str, Any]:
-    """Gemini wraps its error in a list, Ollama's is a string, and some come with HTTP 200."""
+    """The error in a body, or {}. Servers wrap it in several ways, and some send it with 200."""
     match body:
         case [dict(first), *_]:
             return error_in(status, first)
@@ -111,16 +82,9 @@ def read_failure(
     if status == 200 and re.fullmatch(r"[45]\d\d", str(error.get("code"))):
         status = int(error["code"])
     whole = str(error) if error else text
-    # A broken answer's words are the model's, and say nothing of the cause.
+    # A broken reply's words are the model's, and say nothing of the cause.
     complaint = whole if error or status != 200 else ""
-    cause = next(
-        (
-            cause
-            for statuses, pattern, cause in _RULES
-            if status in statuses and re.search(pattern, complaint, re.IGNORECASE)
-        ),
-        Cause.REQUEST,
-    )
+    cause = _cause(status, complaint)
     if retry_after is None and (delay := re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", complaint)):
         retry_after = float(delay[1])
     if cause is Cause.OVERLOAD and retry_after is not None:
@@ -136,22 +100,23 @@ def failure(
 ) -> Failure:
     # Scrub before shortening, or the cut could leave half a key.
     message = " ".join(endpoint.scrub(message, is_error=True).split())
-    return Failure(cause, message[:LONGEST_MESSAGE], retry_after)
+    return Failure(cause, message[:MAX_MESSAGE_CHARS], retry_after)
 
 
-def stopping_error(fatal: Failure, endpoint: Endpoint) -> JudgecalError:
-    """Why the run stops, and the remedy."""
+def stopping_error(failed: Failure, endpoint: Endpoint) -> JudgecalError | None:
+    """The error that ends the run, or None if other calls may still succeed."""
     spec, address = endpoint.spec, endpoint.scrub(endpoint.address)
-    if fatal.cause in (Cause.KEY, Cause.FORBIDDEN):
-        return _key_error(fatal, endpoint)
+    if failed.cause in (Cause.KEY, Cause.FORBIDDEN):
+        return _key_error(failed, endpoint)
     message = {
         Cause.BILLING: f"The balance or quota for {spec} is used up. Check the account's billing.",
         Cause.MODEL: f"There is no model {spec} at {address}. Check the name and the address.",
         Cause.REDIRECT: f"{address} redirects, and keys never follow. Set the final address.",
         Cause.UNREACHABLE: _unreachable(spec, address),
         Cause.RATE_LIMIT: f"The rate limit or overload for {spec} did not lift. Run again later.",
-    }[fatal.cause]
-    return (UnknownModelError if fatal.cause is Cause.MODEL else RunError)(message, fatal.message)
+    }.get(failed.cause)
+    error = UnknownModelError if failed.cause is Cause.MODEL else RunError
+    return error(message, failed.message) if message else None
 
 
 def _key_error(fatal: Failure, endpoint: Endpoint) -> JudgecalError:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from judgecal.core.prompt import Message
-from judgecal.models.answers import Tokens
-from judgecal.models.calls import Request
+from judgecal.models.calls import Request, Tokens
 from judgecal.models.spending import Price
 from judgecal.results.usage import Forecast
 

@@ -13,10 +13,7 @@ from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from judgecal.errors import InputError, RunError
-from judgecal.models.answers import Tokens
-from judgecal.models.bodies import chat_messages
-from judgecal.models.calls import Reply, Request
-from judgecal.models.quirks import Quirk
+from judgecal.models.calls import Adaptation, Reply, Request, Tokens
 from judgecal.models.scheduler import Window
 from judgecal.models.spending import Budget, Price
 
@@ -42,7 +39,7 @@ class InProcess:
         if is_needed:
             self._model = LocalModel(name)
 
-    async def ask(self, request: Request) -> tuple[Reply, Set[Quirk]]:
+    async def ask(self, request: Request) -> tuple[Reply, Set[Adaptation]]:
         async with self._budget.hold(self.price, request) as hold:
             hold.sent = True
             reply = await self._model.ask(request)
@@ -170,7 +167,7 @@ def _skip_random_numbers(runner: "Runner", count: int) -> None:
 
 def _arguments(request: Request) -> dict[str, Any]:
     arguments: dict[str, Any] = {
-        "messages": chat_messages(request),
+        "messages": request.chat_messages(),
         "temperature": request.temperature,
         "top_k": _TOP_K,
         "max_tokens": request.max_tokens or DEFAULT_MAX_TOKENS,

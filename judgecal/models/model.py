@@ -7,9 +7,9 @@ from typing import Protocol
 
 from judgecal.core.concurrency import OnProgress
 from judgecal.errors import RunError
-from judgecal.models.calls import Reply, Request
+from judgecal.models.apis.base import generation
+from judgecal.models.calls import Adaptation, Reply, Request
 from judgecal.models.forecast import Tally
-from judgecal.models.quirks import NOTES, Quirk, ignores_temperature
 from judgecal.models.scheduler import Window
 from judgecal.models.spending import Price
 from judgecal.models.store import Store
@@ -20,6 +20,14 @@ OnReply = Callable[[int, Reply], None]
 NOT_SENT = Reply("A dry run makes no call.", "call failed")
 FEWEST_FAILURES, MOST_FAILURES = 10, 1000
 """Bounds on the failed calls in a row that end a run."""
+NOTES: dict[Adaptation, str] = {
+    "temperature": "The model refused the temperature, so none was sent and it used its own.",
+    "cap name": "The model refused the token cap's name, so the cap went under its other name.",
+    "schema": "The model refused a JSON schema, so only the prompt asked for JSON.",
+    "reasoning effort": "The model refused `reasoning-effort`, so none was sent.",
+    "prompt cache": "The model refused the marks for prompt caching, so none were sent.",
+    "replayed": "A gateway answered from its response cache, so repeats were not independent.",
+}
 
 
 class Source(Protocol):
@@ -29,7 +37,7 @@ class Source(Protocol):
     price: Price
     window: Window
 
-    async def ask(self, request: Request) -> tuple[Reply, Set[Quirk]]: ...
+    async def ask(self, request: Request) -> tuple[Reply, Set[Adaptation]]: ...
 
     async def close(self) -> None: ...
 
@@ -114,7 +122,10 @@ class Model:
                 f"{self.spec} refused temperature {temperature:g}, "
                 "so none was sent and it used its own."
             )
-        if any(map(ignores_temperature, (self.spec, *_versions(self.records.values())))):
+        if any(
+            generation(name, "gemini") >= 3.6
+            for name in (self.spec, *_versions(self.records.values()))
+        ):
             return f"Temperature {temperature:g} was sent, but {self.spec} is known to ignore it."
         return None
 
@@ -182,7 +193,9 @@ class Model:
             message = f"Call after call to {self.spec} failed. The last error follows."
             raise RunError(message, reply.text)
 
-    def _record(self, question: str, request: Request, reply: Reply, quirks: Set[Quirk]) -> Record:
+    def _record(
+        self, question: str, request: Request, reply: Reply, quirks: Set[Adaptation]
+    ) -> Record:
         # JSON can carry half a surrogate pair, which no file or terminal takes.
         text, version = (
             part.encode(errors="replace").decode() for part in (reply.text, reply.model_version)

@@ -7,12 +7,12 @@ from typing import Self
 from judgecal.core.concurrency import OnProgress
 from judgecal.core.specs import ModelSpec, RunSpec
 from judgecal.errors import InputError
-from judgecal.models.answers import Tokens
+from judgecal.models.calls import Tokens
 from judgecal.models.forecast import Tally
 from judgecal.models.local import InProcess
 from judgecal.models.model import Model, Shared, Source
 from judgecal.models.providers import find_endpoint
-from judgecal.models.remote import Remote
+from judgecal.models.remote import HttpBackend
 from judgecal.models.scheduler import Scheduler
 from judgecal.models.spending import Budget
 from judgecal.models.store import Store, default_folder
@@ -85,7 +85,7 @@ class ModelPool:
         if spec.provider == "local":
             return InProcess(spec.name, self._budget, is_needed=self._sends)
         endpoint = find_endpoint(spec, self._run, self._env)
-        remote = Remote(endpoint, self._scheduler, self._budget)
+        remote = HttpBackend(endpoint, self._scheduler, self._budget)
         if self._run.max_cost and self._sends and remote.price.of(Tokens()) is None:
             raise InputError(
                 f"The price of {endpoint.spec} is not known, so `max-cost` cannot hold. "

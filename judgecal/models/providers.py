@@ -3,16 +3,15 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
 
 from judgecal.core.specs import ModelSpec, RunSpec
 from judgecal.errors import InputError, MissingKeyError
-
-Api = Literal["openai", "anthropic", "ollama"]
-PATHS = {"openai": "/chat/completions", "anthropic": "/v1/messages", "ollama": "/api/chat"}
-SHORTEST_REAL_KEY = 8
+from judgecal.models.apis.anthropic import Messages
+from judgecal.models.apis.base import Api, Endpoint
+from judgecal.models.apis.ollama import OllamaChat
+from judgecal.models.apis.openai import ChatCompletions
 
 
 @dataclass(frozen=True)
@@ -25,67 +24,35 @@ class Provider:
     """The provider's name in genai-prices; None where calls are free."""
 
 
+_CHAT, _MESSAGES = ChatCompletions(), Messages()
 PROVIDERS = {
     "openai": Provider(
-        "openai", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "openai"
+        _CHAT, "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "openai"
     ),
     "anthropic": Provider(
-        "anthropic",
+        _MESSAGES,
         "https://api.anthropic.com",
         ("ANTHROPIC_API_KEY",),
         "ANTHROPIC_BASE_URL",
         "anthropic",
     ),
-    "azure": Provider("openai", "", ("AZURE_OPENAI_API_KEY",), "AZURE_OPENAI_ENDPOINT", "azure"),
+    "azure": Provider(_CHAT, "", ("AZURE_OPENAI_API_KEY",), "AZURE_OPENAI_ENDPOINT", "azure"),
     "gemini": Provider(
-        "openai",
+        _CHAT,
         "https://generativelanguage.googleapis.com/v1beta/openai",
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         price_list="google",
     ),
     "openrouter": Provider(
-        "openai", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), price_list="openrouter"
+        _CHAT, "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), price_list="openrouter"
     ),
-    "bedrock": Provider("openai", "", ("AWS_BEARER_TOKEN_BEDROCK",), "AWS_REGION", "aws"),
-    "ollama": Provider("ollama", "http://localhost:11434", address_variable="OLLAMA_HOST"),
+    "bedrock": Provider(_CHAT, "", ("AWS_BEARER_TOKEN_BEDROCK",), "AWS_REGION", "aws"),
+    "ollama": Provider(OllamaChat(), "http://localhost:11434", address_variable="OLLAMA_HOST"),
 }
 
 
-@dataclass(frozen=True)
-class Endpoint:
-    provider: str
-    name: str
-    api: Api
-    url: str = field(repr=False)
-    """Empty where the address is not set, which only an offline run allows."""
-    custom: bool
-    """The user gave the address, so any kind of server may be behind it."""
-    key: str = field(repr=False)
-    secrets: tuple[str, ...] = field(repr=False)
-
-    @property
-    def spec(self) -> str:
-        return f"{self.provider}:{self.name}"
-
-    @property
-    def address(self) -> str:
-        """The URL without the parts that may hold credentials."""
-        parts = urlsplit(self.url)
-        return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
-
-    @property
-    def identity(self) -> str:
-        """What tells this server from another. A query may pick the deployment, so it counts."""
-        return f"{self.address}?{urlsplit(self.url).query}"
-
-    def scrub(self, text: str, *, is_error: bool = False) -> str:
-        """A stand-in key such as "none" is also a word, which a reply has to keep."""
-        for secret in self.secrets:
-            if len(secret) >= SHORTEST_REAL_KEY:
-                text = text.replace(secret, "[key]")
-            elif is_error:
-                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", text)
-        return re.sub(r"[\w-]{1,20}\*{4,}[\w-]+", "[key]", text) if is_error else text
+def all_apis() -> list[Api]:
+    return list(dict.fromkeys(provider.api for provider in PROVIDERS.values()))
 
 
 def split_spec(spec: str) -> tuple[str, str]:
@@ -101,7 +68,7 @@ def split_spec(spec: str) -> tuple[str, str]:
 def find_endpoint(model: ModelSpec, run: RunSpec, env: Mapping[str, str]) -> Endpoint:
     provider, name, base_url = model.provider, model.name, model.base_url
     preset = PROVIDERS[provider]
-    api = "anthropic" if provider == "bedrock" and "anthropic." in name else preset.api
+    api = _MESSAGES if provider == "bedrock" and "anthropic." in name else preset.api
     key = _key(preset, env)
     if base_url and key and not model.base_url_takes_key:
         raise InputError(
@@ -141,7 +108,7 @@ def _base_from(provider: str, api: Api, variable: str) -> str:
     if provider == "bedrock":
         if not re.fullmatch(r"[a-z0-9-]+", variable):
             raise InputError("AWS_REGION is not a region. Set it to one, such as us-east-1.")
-        return f"https://bedrock-runtime.{variable}.amazonaws.com/{api}/v1"
+        return f"https://bedrock-runtime.{variable}.amazonaws.com/{api.name}/v1"
     if provider == "ollama" and "://" not in variable:
         return f"http://{variable}" if re.search(r":\d", variable) else f"http://{variable}:11434"
     return variable
@@ -156,10 +123,7 @@ def _call_url(base: str, api: Api, source: str) -> str:
     if not valid or not base.strip().isprintable():
         # The value is not quoted, since it may hold a password.
         raise InputError(f"{source} is not a web address. Write it like http://localhost:8000/v1.")
-    path = parts.path.rstrip("/").removesuffix(PATHS[api])
-    if api != "openai":
-        path = path.removesuffix("/v1")
-    return urlunsplit(parts._replace(path=path + PATHS[api], fragment=""))
+    return urlunsplit(parts._replace(path=api.call_path(parts.path.rstrip("/")), fragment=""))
 
 
 def _secrets(url: str, env: Mapping[str, str]) -> tuple[str, ...]:

@@ -4,13 +4,17 @@ import asyncio
 import contextlib
 import math
 import os
+import re
 from collections import deque
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from statistics import fmean
-from time import monotonic
+from time import monotonic, time
 
-from judgecal.models.limits import Allowance, Unit
+from judgecal.models.apis.base import Unit
+from judgecal.models.providers import all_apis
 
 FEW, MANY = 5, 48
 OPENING = ((0.3, FEW), (2.0, MANY), (5.0, 128))
@@ -22,6 +26,7 @@ QUEUEING = 3
 PERIOD = 1.01
 """A second, and a margin for the clocks."""
 SHORTEST_PATIENCE, LONGEST_PATIENCE = 60.0, 600.0
+_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
 
 class Scheduler:
@@ -62,6 +67,23 @@ class Departure:
     in_flight: int
     spent: dict[Unit, int]
     """The lane's totals with this call."""
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """A rate limit's bucket, as headers gave it. It refills evenly in `full_in` seconds."""
+
+    unit: Unit
+    limit: float
+    remaining: float
+    full_in: float
+
+    def seconds_until(self, needed: float) -> float:
+        if needed <= self.remaining:
+            return 0.0
+        if needed >= self.limit:
+            return self.full_in
+        return self.full_in * (needed - self.remaining) / (self.limit - self.remaining)
 
 
 class Window:
@@ -229,3 +251,34 @@ class Lane:
         return max(
             self._scheduler.next_call, self._paused_until, self._quota.next_call(), *announced
         )
+
+
+def read_allowances(headers: Mapping[str, str], latency: float) -> Iterator[Allowance]:
+    for unit, name in (each for api in all_apis() for each in api.limit_headers.items()):
+        try:
+            limit = float(headers[name.format("limit")])
+            remaining = float(headers[name.format("remaining")])
+            full_in = _seconds(headers[name.format("reset")], since=time() - latency)
+        except (KeyError, ValueError):
+            continue
+        # A bucket that takes longer is a daily quota, which is no use to wait for.
+        if 0 <= remaining <= limit and full_in <= 120:
+            yield Allowance(unit, limit, remaining, full_in)
+
+
+def read_retry_after(headers: Mapping[str, str]) -> float | None:
+    try:
+        if "retry-after-ms" in headers:
+            return _seconds(headers["retry-after-ms"] + "ms", time())
+        return _seconds(headers["retry-after"], time())
+    except (KeyError, ValueError):
+        return None
+
+
+def _seconds(value: str, since: float) -> float:
+    """Reads a number, a duration such as 6m0s, an RFC 3339 time or an HTTP date."""
+    part = r"(\d+(?:\.\d+)?)(ms|s|m|h|$)"
+    if re.fullmatch(f"(?:{part})+", value):
+        return math.fsum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, value))
+    moment = datetime.fromisoformat(value) if value[:1].isdigit() else parsedate_to_datetime(value)
+    return max(0.0, moment.timestamp() - since)

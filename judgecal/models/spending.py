@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from judgecal.core.numbers import money
 from judgecal.errors import RunError
-from judgecal.models.answers import Tokens
-from judgecal.models.calls import Request
+from judgecal.models.calls import Request, Tokens
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice

@@ -11,8 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from judgecal.errors import InputError
-from judgecal.models.calls import Reply, Request
-from judgecal.models.quirks import Quirk
+from judgecal.models.calls import Adaptation, Reply, Request
 
 FORMAT = 1
 REPLIES_FILE = "replies.jsonl"
@@ -28,7 +27,7 @@ class Record:
     server: str
     """A digest of the endpoint, kept apart so that a replay need not know the address."""
     reply: Reply
-    quirks: tuple[Quirk, ...] = ()
+    quirks: tuple[Adaptation, ...] = ()
     reusable: bool = True
     """False where only a replay of the same run may use it, and any other run asks again."""
 

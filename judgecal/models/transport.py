@@ -1,22 +1,28 @@
 """One HTTP exchange with a provider. Imported at the first call, as httpx is slow to load."""
 
+import contextlib
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import httpx
 
-from judgecal.models.answers import Answer, Tokens, read_answer, read_tokens
-from judgecal.models.bodies import headers_for
-from judgecal.models.calls import Request
-from judgecal.models.failures import Cause, Failure, error_in, failure, read_failure
-from judgecal.models.limits import read_retry_after
-from judgecal.models.providers import Endpoint
+from judgecal.models.apis.base import Endpoint
+from judgecal.models.calls import Cause, Reply, Request, Response, Tokens
+from judgecal.models.failures import error_in, failure, read_failure
+from judgecal.models.scheduler import read_retry_after
 
 # The wait for an answer is timed by the caller, which knows whether the server is making progress.
 TIMEOUT = httpx.Timeout(None, connect=10)
 NO_CONNECTION = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL)
+HEADERS = {
+    "content-type": "application/json",
+    "user-agent": "judgecal",
+    # A gateway's response cache would give every repeat the same reply.
+    "cache-control": "no-cache",
+    "x-openrouter-cache": "false",
+    "cf-aig-skip-cache": "true",
+}
 
 
 class Transport:
@@ -31,49 +37,44 @@ class Transport:
         self._clients: list[httpx.AsyncClient] = []
         self._idle = [self._new_client()]
 
-    async def send(
-        self, request: Request, body: Mapping[str, Any]
-    ) -> tuple[Answer | Failure, Mapping[str, str]]:
-        """The outcome, with no key in it, and the response's headers."""
+    async def send(self, request: Request, body: Mapping[str, Any]) -> Response:
         client = self._idle.pop() if self._idle else self._new_client()
         try:
             response = await client.post(self._endpoint.url, content=json.dumps(body))
         except (httpx.RequestError, httpx.InvalidURL) as error:
             message = f"{type(error).__name__}: {error}"
             if isinstance(error, NO_CONNECTION):
-                return failure(self._endpoint, Cause.UNREACHABLE, message), {}
-            return replace(failure(self._endpoint, Cause.GLITCH, message), billed=Tokens()), {}
+                return Response(failure(self._endpoint, Cause.UNREACHABLE, message), {})
+            return Response(failure(self._endpoint, Cause.TRANSIENT, message), {}, Tokens())
         finally:
             self._idle.append(client)
-        headers = dict(response.headers.items())
-        return self._read(request, response, headers), headers
+        return self._read(request, response)
 
     async def close(self) -> None:
         for client in self._clients:
             await client.aclose()
 
     def _new_client(self) -> httpx.AsyncClient:
+        headers = HEADERS | self._endpoint.api.headers(self._endpoint.key)
         client = httpx.AsyncClient(
-            headers=headers_for(self._endpoint),
-            verify=self._ssl,
-            timeout=TIMEOUT,
-            follow_redirects=False,
+            headers=headers, verify=self._ssl, timeout=TIMEOUT, follow_redirects=False
         )
         self._clients.append(client)
         return client
 
-    def _read(
-        self, request: Request, response: httpx.Response, headers: Mapping[str, str]
-    ) -> Answer | Failure:
-        endpoint, status = self._endpoint, response.status_code
+    def _read(self, request: Request, response: httpx.Response) -> Response:
+        endpoint, status, headers = self._endpoint, response.status_code, dict(response.headers)
+        api, scrub = endpoint.api, endpoint.scrub
         try:
             body = response.json()
         except (ValueError, RecursionError):
             body = None
-        is_sound = status == 200 and not error_in(status, body)
-        if is_sound and (answer := read_answer(endpoint.api, body, request)):
-            text, version = endpoint.scrub(answer.text), endpoint.scrub(answer.version)
-            return replace(answer, text=text, version=version)
-        failed = read_failure(endpoint, status, body, response.text, read_retry_after(headers))
         # After HTTP 200 the model may have run, whatever went wrong next.
-        return replace(failed, billed=read_tokens(endpoint.api, body)) if status == 200 else failed
+        tokens = api.tokens(body) if status == 200 else None
+        with contextlib.suppress(LookupError, TypeError, AttributeError):  # not this API's reply
+            if tokens and not error_in(status, body) and (read := api.reply(body, request)):
+                text, version = scrub(read.text), scrub(api.version(body))
+                reply = Reply(text, read.problem, 0.0, version, tokens.input, tokens.output)
+                return Response(reply, headers, tokens, api.reply_id(body))
+        failed = read_failure(endpoint, status, body, response.text, read_retry_after(headers))
+        return Response(failed, headers, tokens)

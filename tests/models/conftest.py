@@ -5,4 +5,4 @@ from judgecal.models import remote
 
 @pytest.fixture
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(remote, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(remote, "FIRST_BACKOFF_SECONDS", 0.001)

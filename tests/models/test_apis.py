@@ -2,17 +2,19 @@
 
 import asyncio
 import itertools
-import time
 from email.utils import formatdate
+from typing import ClassVar
 
 import pytest
 
 from judgecal.core.specs import ModelSpec, RunSpec
-from judgecal.models.answers import Tokens, read_answer
-from judgecal.models.bodies import body_for
-from judgecal.models.limits import read_allowances, read_retry_after
+from judgecal.models.apis.anthropic import Messages
+from judgecal.models.apis.base import Api, count
+from judgecal.models.apis.openai import ChatCompletions
+from judgecal.models.calls import Cause, Reply, Tokens
 from judgecal.models.pool import ModelPool
-from judgecal.models.providers import find_endpoint
+from judgecal.models.providers import PROVIDERS, Provider, find_endpoint
+from judgecal.models.scheduler import read_allowances, read_retry_after
 from tests.fakes.provider import FakeProvider, Response, reply_body
 from tests.models.asking import APIS, ask, echo, error, numbered, repeats, request, spec
 
@@ -23,7 +25,47 @@ FULL = {"system": "Rubric.", "max_tokens": 99, "reasoning_effort": "low", "schem
 def body(spec, **fields):
     env = {"AZURE_OPENAI_ENDPOINT": "https://team.invalid"}
     endpoint = find_endpoint(ModelSpec(*spec.split(":")), RunSpec(dry_run=True), env)
-    return body_for(endpoint, request("Item.", **fields), set())
+    asked = request("Item.", **fields)
+    return endpoint.api.body(endpoint, asked, endpoint.api.parameters(endpoint, asked))
+
+
+class ToyApi(Api):
+    name, path = "toy", "/say"
+    limit_headers: ClassVar = {"requests": "toy-{}"}
+    errors: ClassVar = {Cause.TOO_LONG: "too wordy", "temperature": "no heat"}
+
+    def headers(self, key):
+        return {"toy-key": key}
+
+    def body(self, endpoint, request, sent):
+        heat = {"heat": request.temperature} if "temperature" in sent else {}
+        return {"who": endpoint.name, "say": request.messages[-1].content, **heat}
+
+    def reply(self, body, request):
+        return Reply(body["said"])
+
+    def tokens(self, body):
+        return Tokens(count(body, "heard"), 1)
+
+
+def test_a_new_api_takes_one_class_and_one_entry_in_the_list(monkeypatch):
+    monkeypatch.setitem(PROVIDERS, "toy", Provider(ToyApi(), key_variables=("TOY_KEY",)))
+
+    def answer(call):
+        if "heat" in call.body:
+            return error(400, "There is no heat here.")
+        if call.body["say"] == "item 1":
+            return error(400, "That is too wordy.")
+        return Response(body={"said": f"Hello, {call.headers['toy-key']}", "heard": 7})
+
+    with FakeProvider(answer) as server:
+        asked = ask(server, numbered(2), model="toy:m", env={"TOY_KEY": "the-toy-key"})
+    assert (asked.texts[0], asked.problems) == ("Hello, [key]", [None, "prompt too long"])
+    assert (server.calls[0].path, server.calls[0].body["who"]) == ("/say", "m")
+    assert asked.pool.usage().input_tokens == 7
+    assert "refused the temperature" in asked.notes
+    [allowance] = read_allowances({"toy-limit": "9", "toy-remaining": "4", "toy-reset": "1"}, 0)
+    assert allowance.remaining == 4
 
 
 def test_openai_is_sent_only_what_is_set():
@@ -64,14 +106,14 @@ def test_newer_openai_models_cache_the_rubric_and_not_the_item(name, marked):
 def test_cached_and_thinking_tokens_are_counted_and_thinking_is_not_the_answer():
     usage = {"input_tokens": 5, "cache_read_input_tokens": 70, "cache_creation_input_tokens": 9}
     content = [{"type": "thinking", "thinking": "pass?"}, {"type": "text", "text": "fail"}]
-    answer = read_answer("anthropic", {"content": content, "usage": usage}, request())
-    assert (answer.text, answer.tokens) == ("fail", Tokens(84, 0, 70, 9))
+    api, sent = Messages(), {"content": content, "usage": usage}
+    assert (api.reply(sent, request()).text, api.tokens(sent)) == ("fail", Tokens(84, 0, 70, 9))
 
     usage = {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 50}
     usage["prompt_tokens_details"] = {"cached_tokens": 4}
     choices = [{"message": {"content": "fail", "reasoning_content": "pass?"}}]
-    answer = read_answer("openai", {"choices": choices, "usage": usage}, request())
-    assert (answer.text, answer.tokens) == ("fail", Tokens(9, 41, 4))
+    api, sent = ChatCompletions(), {"choices": choices, "usage": usage}
+    assert (api.reply(sent, request()).text, api.tokens(sent)) == ("fail", Tokens(9, 41, 4))
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -191,7 +233,7 @@ def test_retry_after_is_read_in_every_form(value, seconds):
 
 
 def test_anthropics_limit_headers_are_read(monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: 12.0)
+    monkeypatch.setattr("judgecal.models.scheduler.time", lambda: 12.0)
     values = {"limit": "100", "remaining": "40", "reset": "1970-01-01T00:00:40Z"}
     headers = {f"anthropic-ratelimit-input-tokens-{name}": v for name, v in values.items()}
     [allowance] = read_allowances(headers, latency=2)

@@ -6,10 +6,9 @@ import pytest
 
 from judgecal.core.specs import RunSpec
 from judgecal.errors import RunError, UnknownModelError
-from judgecal.models.answers import read_answer
 from judgecal.models.pool import ModelPool
 from tests.fakes.provider import FakeProvider, Response, reply_body
-from tests.models.asking import ask, echo, error, numbered, request, spec
+from tests.models.asking import APIS, ask, echo, error, numbered, request, spec
 
 
 @pytest.mark.parametrize(
@@ -97,7 +96,7 @@ def test_an_unknown_or_retired_model_has_an_error_of_its_own(response):
 
 
 @pytest.mark.parametrize("extra", [{"error": None}, {"error": {"code": 0}}, {"message": "done"}])
-def test_an_answer_is_not_spoilt_by_a_field_that_reports_no_error(extra):
+def test_a_reply_stands_beside_a_field_that_reports_no_error(extra):
     with FakeProvider(lambda call: Response(body=reply_body(call, "ok", "v") | extra)) as server:
         assert ask(server, [request()]).texts == ["ok"]
 
@@ -106,7 +105,15 @@ def test_an_answer_is_not_spoilt_by_a_field_that_reports_no_error(extra):
 def test_a_prompt_without_spaces_that_ollama_cut_is_noticed(read, problem):
     sent = {"choices": [{"message": {"content": "pass"}}], "system_fingerprint": "fp_ollama"}
     sent["usage"] = {"prompt_tokens": read}
-    assert read_answer("openai", sent, request("今日は雨が降った。" * 1000)).problem == problem
+    with FakeProvider(lambda call: Response(body=sent)) as server:
+        assert ask(server, [request("今日は雨が降った。" * 1000)]).problems == [problem]
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize("message", ["prompt is too long", "context_length_exceeded"])
+def test_an_error_is_understood_when_a_gateway_passes_it_on_through_another_api(api, message):
+    with FakeProvider(lambda call: error(400, message)) as server:
+        assert ask(server, [request()], model=f"{api}:m").problems == ["prompt too long"]
 
 
 def test_replies_from_before_the_balance_ran_out_are_kept():

@@ -10,7 +10,9 @@ from judgecal.models.store import import_replies
 from tests.models.asking import ask, numbered
 
 URL = "http://127.0.0.1:1/v1"
-TABLE = "CREATE TABLE replies (question TEXT, server TEXT, record BLOB, PRIMARY KEY (question, server))"  # noqa: E501
+TABLE = (
+    "CREATE TABLE replies (question TEXT, server TEXT, record BLOB, PRIMARY KEY (question, server))"
+)
 ANSWERED = (
     '{"question":"924f6ec5e66ec70d8cb492360536cc81","server":"11b83ddc587e6e5528f7869844cc513a",'
     '"reply":{"text":"Très bien.\\nVerdict: pass","problem":null,"latency":0.25,'

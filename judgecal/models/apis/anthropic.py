@@ -1,0 +1,67 @@
+"""Anthropic's Messages API."""
+
+import re
+from collections.abc import Set
+from typing import Any, ClassVar
+
+from judgecal.models.apis import base
+from judgecal.models.apis.base import Api, Endpoint, Json, count
+from judgecal.models.apis.ollama import truncation
+from judgecal.models.calls import Adaptation, Cause, Reply, Request, Tokens
+
+
+class Messages(Api):
+    name, path = "anthropic", "/v1/messages"
+    limit_headers: ClassVar = {
+        "requests": "anthropic-ratelimit-requests-{}",
+        "tokens": "anthropic-ratelimit-input-tokens-{}",
+    }
+    errors: ClassVar = {
+        Cause.BILLING: r"spend_limit|credit.balance",
+        Cause.TOO_LONG: r"prompt is too long|request.too.large",
+        Cause.KEY: r"authentication_error",
+        "schema": r"output_config\.format",
+        "reasoning effort": r"\beffort\b",
+        "prompt cache": r"cache_control",
+    }
+
+    def headers(self, key: str) -> dict[str, str]:
+        # Later versions refuse any temperature.
+        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+
+    def parameters(self, endpoint: Endpoint, request: Request) -> set[Adaptation]:
+        found = super().parameters(endpoint, request)
+        return found | {"prompt cache"} if len(request.messages) > 1 else found
+
+    def body(self, endpoint: Endpoint, request: Request, sent: Set[Adaptation]) -> Json:
+        messages = request.chat_messages()
+        if "prompt cache" in sent:  # Anthropic caches only what is marked
+            base.mark_prefix(messages, cache_control={"type": "ephemeral"})
+        body: Json = {
+            "model": endpoint.name,
+            "messages": [message for message in messages if message["role"] != "system"],
+            "max_tokens": request.max_tokens or base.DEFAULT_MAX_TOKENS,
+        }
+        for content in (message["content"] for message in messages if message["role"] == "system"):
+            blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            body.setdefault("system", []).extend(blocks)
+        if "temperature" in sent:
+            body["temperature"] = request.temperature
+        if "reasoning effort" in sent:
+            body["output_config"] = {"effort": request.reasoning_effort}
+        if "schema" in sent:
+            shape = {"type": "json_schema", "schema": base.without_bounds(request.schema)}
+            body.setdefault("output_config", {})["format"] = shape
+        return body
+
+    def reply(self, body: Any, request: Request) -> Reply:
+        is_from_ollama = re.fullmatch(r"msg_[0-9a-f]{24}", str(body.get("id")))
+        if is_from_ollama and (truncated := truncation(request, self.tokens(body))):
+            return truncated
+        return Reply(base.text_of(body["content"]), base.STOP_REASONS.get(body.get("stop_reason")))
+
+    def tokens(self, body: Any) -> Tokens:
+        cache_read = count(body, "usage", "cache_read_input_tokens")
+        cache_write = count(body, "usage", "cache_creation_input_tokens")
+        read = count(body, "usage", "input_tokens") + cache_read + cache_write
+        return Tokens(read, count(body, "usage", "output_tokens"), cache_read, cache_write)

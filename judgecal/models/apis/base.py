@@ -1,0 +1,132 @@
+"""What a provider API defines, and the parts that several share."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+from urllib.parse import urlsplit, urlunsplit
+
+from judgecal.core.judgments import Problem
+from judgecal.models.calls import Adaptation, Cause, Reply, Request, Tokens
+
+Json = dict[str, Any]
+Unit = Literal["requests", "tokens"]
+
+DEFAULT_MAX_TOKENS = 8192
+"""Sent only where a cap is needed, since providers count an unused cap against a token limit."""
+SHORTEST_REAL_KEY = 8
+STOP_REASONS: dict[str, Problem] = {
+    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "cut off"),
+    **dict.fromkeys(("content_filter", "refusal", "schema_enforcement_failed"), "refused"),
+}
+
+
+class Api(ABC):
+    """Gateways pass errors and headers on, so every API's are looked for in every response."""
+
+    name: str
+    path: str
+    max_concurrency: int | None = None
+    limit_headers: ClassVar[Mapping[Unit, str]] = {}
+    """Header names, with {} for "limit", "remaining" or "reset"."""
+    errors: ClassVar[Mapping[Cause | Adaptation, str]] = {}
+    """Patterns in an error that show its cause (see `failures`), or a refused parameter."""
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def call_path(self, base_path: str) -> str:
+        return base_path.removesuffix(self.path).removesuffix("/v1") + self.path
+
+    def parameters(self, endpoint: "Endpoint", request: Request) -> set[Adaptation]:
+        """The parts of this request that can be dropped or renamed if the model refuses them."""
+        found: set[Adaptation] = {"temperature", "schema"} if request.schema else {"temperature"}
+        return found | {"reasoning effort"} if request.reasoning_effort else found
+
+    @abstractmethod
+    def body(self, endpoint: "Endpoint", request: Request, sent: Set[Adaptation]) -> Json:
+        """`sent` has the `parameters` that the model has not refused."""
+
+    @abstractmethod
+    def reply(self, body: Any, request: Request) -> Reply | None:
+        """The text and problem. Any other body may give None, or raise as it is indexed."""
+
+    @abstractmethod
+    def tokens(self, body: Any) -> Tokens:
+        """Zero for what the body does not count. It may be any JSON."""
+
+    def version(self, body: Any) -> str:
+        return str(body.get("model") or "")
+
+    def reply_id(self, body: Any) -> str:
+        """Empty unless the server gives each reply an id of its own."""
+        return f"{body['id']} {body.get('created')}" if body.get("id") else ""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    name: str
+    api: Api
+    url: str = field(repr=False)
+    """Empty where the address is not set, which only an offline run allows."""
+    custom: bool
+    """The user gave the address, so any kind of server may be behind it."""
+    key: str = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+    @property
+    def spec(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+    @property
+    def address(self) -> str:
+        """The URL without the parts that may hold credentials."""
+        parts = urlsplit(self.url)
+        return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
+
+    @property
+    def identity(self) -> str:
+        """What tells this server from another. A query may pick the deployment, so it counts."""
+        return f"{self.address}?{urlsplit(self.url).query}"
+
+    def scrub(self, text: str, *, is_error: bool = False) -> str:
+        """Replaces keys. A stand-in such as "none" is also a word, so replies keep it."""
+        for secret in self.secrets:
+            if len(secret) >= SHORTEST_REAL_KEY:
+                text = text.replace(secret, "[key]")
+            elif is_error:
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", text)
+        return re.sub(r"[\w-]{1,20}\*{4,}[\w-]+", "[key]", text) if is_error else text
+
+
+def count(found: object, *path: str) -> int:
+    for name in path:
+        found = found.get(name) if isinstance(found, dict) else None
+    return found if isinstance(found, int) and found > 0 else 0
+
+
+def text_of(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def mark_prefix(messages: list[Json], **mark: Json) -> None:
+    """Marks all but the last message, which holds the item, for the prompt cache."""
+    messages[-2]["content"] = [{"type": "text", "text": messages[-2]["content"], **mark}]
+
+
+def without_bounds(schema: Any) -> Any:
+    """Anthropic and Azure refuse a schema with bounds. The reply's reader checks them anyway."""
+    if not isinstance(schema, Mapping):
+        return schema
+    bounds = ("minimum", "maximum", "minItems", "maxItems", "maxLength")
+    return {key: without_bounds(value) for key, value in schema.items() if key not in bounds}
+
+
+def generation(name: str, family: str) -> float:
+    """5.6 for gpt-5.6-sol in the family gpt; 0 for a model of another family."""
+    found = re.search(rf"\b{family}-(\d(?:\.\d)?)(?!\d)", name)
+    return float(found[1]) if found else 0.0
