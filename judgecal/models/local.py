@@ -28,7 +28,7 @@ _COMPACT_JSON = {"x-guidance": {"whitespace_flexible": False}}
 """Left free, a small model can write nothing but spaces."""
 
 
-class InProcess:
+class LocalBackend:
     """A `local:` model: one call at a time, at no cost. A replay works without its runtime."""
 
     def __init__(self, name: str, budget: Budget, *, is_needed: bool) -> None:
@@ -40,14 +40,15 @@ class InProcess:
             self._model = LocalModel(name)
 
     async def ask(self, request: Request) -> tuple[Reply, Set[Adaptation]]:
-        async with self._budget.hold(self.price, request) as hold:
-            hold.sent = True
+        async with self._budget.reserve(self.price, request) as reservation:
+            reservation.sent = True
             reply = await self._model.ask(request)
-            self._budget.bill(hold, self.price, Tokens(reply.input_tokens, reply.output_tokens))
+            tokens = Tokens(reply.input_tokens, reply.output_tokens)
+            self._budget.bill(reservation, self.price, tokens)
         return reply, frozenset()
 
     async def close(self) -> None:
-        """The model holds nothing but memory."""
+        """There is no connection to close."""
 
 
 class LocalModel:
@@ -76,7 +77,7 @@ class LocalModel:
                 except BaseException as error:  # A panic in Rust is not an Exception.
                     reply.set_exception(error)
 
-        # Python waits for an executor's threads before it exits, which would hold up Ctrl-C.
+        # Python waits for an executor's threads before it exits, which would reservation up Ctrl-C.
         threading.Thread(target=work, daemon=True).start()
         return await asyncio.wrap_future(reply)
 

@@ -2,23 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Protocol
 
-from judgecal.core.concurrency import OnProgress
 from judgecal.errors import RunError
 from judgecal.models.apis.base import generation
 from judgecal.models.calls import Adaptation, Reply, Request
-from judgecal.models.forecast import Tally
 from judgecal.models.scheduler import Window
-from judgecal.models.spending import Price
+from judgecal.models.spending import DryRunCounter, Price
 from judgecal.models.store import Store
-from judgecal.models.transcript import Record, question_of, short_digest
+from judgecal.models.transcript import Record, hash_request, short_hash
 from judgecal.results.usage import ModelUse
 
 OnReply = Callable[[int, Reply], None]
 NOT_SENT = Reply("A dry run makes no call.", "call failed")
-FEWEST_FAILURES, MOST_FAILURES = 10, 1000
+MIN_FAILED_CALLS, MAX_FAILED_CALLS = 10, 1000
 """Bounds on the failed calls in a row that end a run."""
 NOTES: dict[Adaptation, str] = {
     "temperature": "The model refused the temperature, so none was sent and it used its own.",
@@ -30,7 +28,7 @@ NOTES: dict[Adaptation, str] = {
 }
 
 
-class Source(Protocol):
+class Backend(Protocol):
     """Where fresh replies come from."""
 
     identity: str
@@ -42,34 +40,28 @@ class Source(Protocol):
     async def close(self) -> None: ...
 
 
-@dataclass
-class Shared:
-    """What the models of a run have in common."""
-
-    store: Store | None
-    offline: bool
-    tally: Tally | None
-    """Set in a dry run."""
-    on_progress: OnProgress | None
-    done: int = field(default=0, init=False)
-    total: int = field(default=0, init=False)
-
-    def advance(self, done: int, total: int = 0) -> None:
-        self.done += done
-        self.total += total
-        if self.on_progress and not self.tally:
-            self.on_progress(self.done, self.total)
-
-
 class Model:
-    def __init__(self, spec: str, source: Source, shared: Shared) -> None:
+    def __init__(
+        self,
+        spec: str,
+        backend: Backend,
+        store: Store | None,
+        dry_run: DryRunCounter | None,
+        advance: Callable[[int, int], None],
+        *,
+        offline: bool,
+    ) -> None:
+        """`advance` takes what to add to the run's counts of replies done and expected."""
         self.spec = spec
-        self.source = source
+        self.backend = backend
         self.records: dict[str, Record] = {}
         self.from_store: set[str] = set()
-        self._shared = shared
-        self._server = short_digest(source.identity)
-        self._under_way: dict[str, asyncio.Event] = {}
+        self._store = store
+        self._dry_run = dry_run
+        self._advance = advance
+        self._offline = offline
+        self._endpoint_hash = short_hash(backend.identity)
+        self._in_flight: dict[str, asyncio.Event] = {}
         self._failed_in_a_row = 0
         self._refused_temperatures: set[float] = set()
         self._current_versions: set[str] = set()
@@ -82,30 +74,30 @@ class Model:
 
         def deliver(index: int, request: Request, record: Record) -> None:
             replies[index] = record.reply
-            if "temperature" in record.quirks:
+            if "temperature" in record.adaptations:
                 self._refused_temperatures.add(request.temperature)
-            self._shared.advance(1)
+            self._advance(1, 0)
             if on_reply:
                 on_reply(index, record.reply)
 
-        async def ask(index: int, request: Request, question: str) -> None:
-            deliver(index, request, await self._ask_once(request, question))
+        async def ask(index: int, request: Request, request_hash: str) -> None:
+            deliver(index, request, await self._ask_once(request, request_hash))
 
-        self._shared.advance(0, count)
-        tally, window = self._shared.tally, self.source.window
+        self._advance(0, count)
+        dry_run, window = self._dry_run, self.backend.window
         try:
             async with asyncio.TaskGroup() as calls:
-                for index, request in enumerate(tally.watch(requests) if tally else requests):
+                for index, request in enumerate(dry_run.watch(requests) if dry_run else requests):
                     replies.append(NOT_SENT)
-                    question = question_of(self.spec, request)
-                    if record := self._known(question):
+                    request_hash = hash_request(self.spec, request)
+                    if record := self._known(request_hash):
                         deliver(index, request, record)
-                    elif tally:
-                        tally.add(question, request, self.source.price)
+                    elif dry_run:
+                        dry_run.add(request_hash, request, self.backend.price)
                     else:
-                        await window.take()
-                        call = calls.create_task(ask(index, request, question))
-                        call.add_done_callback(lambda _: window.give_back())
+                        await window.acquire()
+                        call = calls.create_task(ask(index, request, request_hash))
+                        call.add_done_callback(lambda _: window.release())
                     if index % 256 == 255:
                         await asyncio.sleep(0)  # stored replies must not hold up Ctrl-C
         except ExceptionGroup as group:
@@ -114,7 +106,7 @@ class Model:
 
     @property
     def replayed(self) -> bool:
-        return any("replayed" in record.quirks for record in self.records.values())
+        return any("replayed" in record.adaptations for record in self.records.values())
 
     def temperature_note(self, temperature: float) -> str | None:
         if temperature in self._refused_temperatures:
@@ -130,37 +122,37 @@ class Model:
         return None
 
     def use(self) -> ModelUse:
-        quirks = {quirk for record in self.records.values() for quirk in record.quirks}
+        made = {name for record in self.records.values() for name in record.adaptations}
         return ModelUse(
             model=self.spec,
             versions=tuple(sorted(_versions(self.records.values()))),
-            notes=tuple(note for quirk, note in NOTES.items() if quirk in quirks),
+            notes=tuple(note for name, note in NOTES.items() if name in made),
         )
 
     def drop_outdated(self) -> bool:
         self._current_versions = _versions(
-            record for record in self.records.values() if record.question not in self.from_store
+            record for record in self.records.values() if record.request_hash not in self.from_store
         )
         outdated = {name for name in self.from_store if self._is_outdated(self.records[name])}
         self.from_store -= outdated
-        for question in outdated:
-            del self.records[question]
+        for request_hash in outdated:
+            del self.records[request_hash]
         return bool(outdated)
 
     def _is_outdated(self, record: Record) -> bool:
         version = record.reply.model_version
         return bool(version and self._current_versions) and version not in self._current_versions
 
-    def _known(self, question: str) -> Record | None:
-        if question in self.records:
-            return self.records[question]
-        store = self._shared.store
-        record = store.find(question, self._server) if store else None
+    def _known(self, request_hash: str) -> Record | None:
+        if request_hash in self.records:
+            return self.records[request_hash]
+        store = self._store
+        record = store.find(request_hash, self._endpoint_hash) if store else None
         if record and not self._is_outdated(record):
-            self.records[question] = record
-            self.from_store.add(question)
+            self.records[request_hash] = record
+            self.from_store.add(request_hash)
             return record
-        if self._shared.offline and not self._shared.tally:
+        if self._offline and not self._dry_run:
             raise RunError(
                 f"A reply from {self.spec} is not stored, and `offline` allows no call. "
                 "Set `cache` to the folder of a run with the same files and settings, "
@@ -168,45 +160,47 @@ class Model:
             )
         return None
 
-    async def _ask_once(self, request: Request, question: str) -> Record:
+    async def _ask_once(self, request: Request, request_hash: str) -> Record:
         """Waits for an identical request under way, and takes over if that one is cancelled."""
-        while question in self._under_way:
-            await self._under_way[question].wait()
-        if question in self.records:
-            return self.records[question]
-        self._under_way[question] = asyncio.Event()
+        while request_hash in self._in_flight:
+            await self._in_flight[request_hash].wait()
+        if request_hash in self.records:
+            return self.records[request_hash]
+        self._in_flight[request_hash] = asyncio.Event()
         try:
-            reply, quirks = await self.source.ask(request)
+            reply, adaptations = await self.backend.ask(request)
         finally:
-            self._under_way.pop(question).set()
-        record = self.records[question] = self._record(question, request, reply, quirks)
-        if self._shared.store:
-            self._shared.store.add([record])
-        self._check_health(record.reply)
+            self._in_flight.pop(request_hash).set()
+        record = self.records[request_hash] = self._record(
+            request_hash, request, reply, adaptations
+        )
+        if self._store:
+            self._store.add([record])
+        self._stop_if_failing(record.reply)
         return record
 
-    def _check_health(self, reply: Reply) -> None:
-        """Items that always fail finish last and together, so a good run earns more leeway."""
+    def _stop_if_failing(self, reply: Reply) -> None:
+        """Allows more failures in a row after many replies, as items that fail finish last."""
         self._failed_in_a_row = self._failed_in_a_row + 1 if reply.problem == "call failed" else 0
         others = len(self.records) - self._failed_in_a_row
-        if self._failed_in_a_row >= max(FEWEST_FAILURES, min(others, MOST_FAILURES)):
+        if self._failed_in_a_row >= max(MIN_FAILED_CALLS, min(others, MAX_FAILED_CALLS)):
             message = f"Call after call to {self.spec} failed. The last error follows."
             raise RunError(message, reply.text)
 
     def _record(
-        self, question: str, request: Request, reply: Reply, quirks: Set[Adaptation]
+        self, request_hash: str, request: Request, reply: Reply, adaptations: Set[Adaptation]
     ) -> Record:
         # JSON can carry half a surrogate pair, which no file or terminal takes.
         text, version = (
             part.encode(errors="replace").decode() for part in (reply.text, reply.model_version)
         )
         reply = replace(reply, text=text, model_version=version, latency=round(reply.latency, 3))
-        record = Record(question, self._server, reply, tuple(sorted(quirks)))
+        record = Record(request_hash, self._endpoint_hash, reply, tuple(sorted(adaptations)))
         # A cap that the request did not set is not in the key, so raising it would change nothing.
         hit_other_cap = reply.problem == "cut off" and request.max_tokens is None
         is_blank = not (reply.problem or reply.text.strip())
-        is_spoilt = record.failed or is_blank or hit_other_cap or "replayed" in quirks
-        return replace(record, reusable=False) if is_spoilt else record
+        cacheable = not (record.failed or is_blank or hit_other_cap or "replayed" in adaptations)
+        return record if cacheable else replace(record, reusable=False)
 
 
 def _versions(records: Iterable[Record]) -> set[str]:

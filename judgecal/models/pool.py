@@ -1,4 +1,4 @@
-"""A run's way to its models, with one scheduler, one store and one budget for them all."""
+"""The models of a run, which share one scheduler, one store and one budget."""
 
 import os
 from collections.abc import Mapping
@@ -8,13 +8,12 @@ from judgecal.core.concurrency import OnProgress
 from judgecal.core.specs import ModelSpec, RunSpec
 from judgecal.errors import InputError
 from judgecal.models.calls import Tokens
-from judgecal.models.forecast import Tally
-from judgecal.models.local import InProcess
-from judgecal.models.model import Model, Shared, Source
+from judgecal.models.local import LocalBackend
+from judgecal.models.model import Backend, Model
 from judgecal.models.providers import find_endpoint
 from judgecal.models.remote import HttpBackend
 from judgecal.models.scheduler import Scheduler
-from judgecal.models.spending import Budget
+from judgecal.models.spending import Budget, DryRunCounter
 from judgecal.models.store import Store, default_folder
 from judgecal.models.transcript import Transcript
 from judgecal.results.usage import Forecast, Usage
@@ -32,28 +31,32 @@ class ModelPool:
         self._sends = not (run.offline or run.dry_run)
         self._scheduler = Scheduler(run.concurrency, run.rpm)
         self._budget = Budget(run.max_calls, run.max_cost)
-        self._tally = Tally()
-        tally = self._tally if run.dry_run else None
-        self._shared = Shared(None, run.offline, tally, on_progress)
+        self._counter = DryRunCounter()
+        self._store: Store | None = None
+        self._on_progress = None if run.dry_run else on_progress
+        self._done = self._total = 0
         self._models: dict[tuple[str, str | None], Model] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        if self._shared.store:
-            self._shared.store.close()
+        if self._store:
+            self._store.close()
         for model in self._models.values():
-            await model.source.close()
+            await model.backend.close()
 
     def model(self, spec: ModelSpec) -> Model:
         """Checks the address, the key and the store. Makes no call."""
-        key = str(spec), spec.base_url
+        key, run = (str(spec), spec.base_url), self._run
         if key not in self._models:
-            self._models[key] = Model(str(spec), self._source(spec), self._shared)
-        if not (self._shared.store or self._run.no_cache):
-            folder = self._run.cache or default_folder(self._env)
-            self._shared.store = Store(folder, offline=self._run.offline, writable=self._sends)
+            backend, counter = self._backend(spec), self._counter if run.dry_run else None
+            if not (self._store or run.no_cache):
+                folder = run.cache or default_folder(self._env)
+                self._store = Store(folder, offline=run.offline, writable=self._sends)
+            self._models[key] = Model(
+                str(spec), backend, self._store, counter, self._advance, offline=run.offline
+            )
         return self._models[key]
 
     def usage(self) -> Usage:
@@ -68,22 +71,28 @@ class ModelPool:
         )
 
     def forecast(self) -> Forecast:
-        return self._tally.forecast(self.usage().cached)
+        return self._counter.forecast(self.usage().cached)
 
     def drop_outdated(self) -> bool:
         """Forgets stored replies from a model version that fresh calls no longer show."""
         dropped = [model.drop_outdated() for model in self._models.values()]
         if any(dropped):
-            self._shared.done = self._shared.total = 0
+            self._done = self._total = 0
         return any(dropped)
 
     def transcript(self) -> Transcript:
         models = self._models.values()
         return Transcript(record for model in models for record in model.records.values())
 
-    def _source(self, spec: ModelSpec) -> Source:
+    def _advance(self, done: int, total: int) -> None:
+        self._done += done
+        self._total += total
+        if self._on_progress:
+            self._on_progress(self._done, self._total)
+
+    def _backend(self, spec: ModelSpec) -> Backend:
         if spec.provider == "local":
-            return InProcess(spec.name, self._budget, is_needed=self._sends)
+            return LocalBackend(spec.name, self._budget, is_needed=self._sends)
         endpoint = find_endpoint(spec, self._run, self._env)
         remote = HttpBackend(endpoint, self._scheduler, self._budget)
         if self._run.max_cost and self._sends and remote.price.of(Tokens()) is None:

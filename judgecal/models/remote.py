@@ -14,7 +14,7 @@ from judgecal.models.apis.base import DEFAULT_MAX_TOKENS, Endpoint
 from judgecal.models.calls import Adaptation, Cause, Failure, Reply, Request, Response, Tokens
 from judgecal.models.failures import refused_parameter, stopping_error
 from judgecal.models.providers import PROVIDERS
-from judgecal.models.scheduler import Lane, Scheduler, read_allowances
+from judgecal.models.scheduler import ModelLimiter, Scheduler, read_allowances
 from judgecal.models.spending import Budget, Price
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class HttpBackend:
         self._endpoint = endpoint
         self._scheduler = scheduler
         self._budget = budget
-        self._limiter = Lane(scheduler, endpoint.api.max_concurrency)
+        self._limiter = ModelLimiter(scheduler, endpoint.api.max_concurrency)
         self._transport: Transport | None = None
         self._adaptations: set[Adaptation] = set()
         self._refuses_temperature: dict[float, bool] = {}
@@ -110,9 +110,9 @@ class HttpBackend:
 
         transport = self._transport = self._transport or Transport(self._endpoint)
         async with (
-            self._scheduler.seats,
-            self._budget.hold(self.price, call.request) as reservation,
-            self._limiter.flight(call.request.rough_tokens) as sent,
+            self._scheduler.concurrency,
+            self._budget.reserve(self.price, call.request) as reservation,
+            self._limiter.slot(call.request.rough_tokens) as sent,
         ):
             if self._fatal:
                 return None
@@ -123,7 +123,7 @@ class HttpBackend:
             response = await self._send(transport, call)
             outcome, latency = response.outcome, monotonic() - sent.time
             if isinstance(outcome, Reply):
-                self._limiter.answered(sent, read_allowances(response.headers, latency))
+                self._limiter.on_answer(sent, read_allowances(response.headers, latency))
             if response.billed is None:
                 reservation.dollars = 0.0
             elif isinstance(outcome, Reply) or response.billed != Tokens():
@@ -133,7 +133,7 @@ class HttpBackend:
             if outcome.cause is Cause.OVERLOAD and call.failures[Cause.OVERLOAD]:
                 outcome = replace(outcome, cause=Cause.RATE_LIMIT)  # once may be chance
             if outcome.cause is Cause.RATE_LIMIT:
-                self._limiter.limited(sent, outcome.retry_after)
+                self._limiter.on_rate_limit(sent, outcome.retry_after)
             return outcome
 
     async def _send(self, transport: "Transport", call: _Call) -> Response:
@@ -141,9 +141,9 @@ class HttpBackend:
         body = self._endpoint.api.body(self._endpoint, call.request, sent)
         if "litellm" in call.adaptations:
             body["cache"] = {"no-cache": True}
-        seconds = self._limiter.patience(call.failures[Cause.TIMEOUT])
+        seconds = self._limiter.timeout(call.failures[Cause.TIMEOUT])
         try:
-            async with self._scheduler.watch(seconds):
+            async with self._scheduler.stall_timeout(seconds):
                 return await transport.send(call.request, body)
         except TimeoutError:
             message = f"No answer came in {seconds:.0f} seconds."
@@ -199,7 +199,7 @@ class HttpBackend:
         never_reached = cause is Cause.UNREACHABLE and not self._limiter.answers
         if call.failures[cause] >= (3 if never_reached else ATTEMPTS[cause]):
             return False
-        self._limiter.stumbled(is_overloaded=cause in (Cause.OVERLOAD, Cause.TIMEOUT))
+        self._limiter.on_error(is_overloaded=cause in (Cause.OVERLOAD, Cause.TIMEOUT))
         backoff = FIRST_BACKOFF_SECONDS * 2 ** (call.failures[cause] - 1) * random.uniform(0.5, 1)
         await asyncio.sleep(max(backoff, min(failure.retry_after or 0, MAX_STALL_SECONDS)))
         return True

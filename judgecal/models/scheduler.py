@@ -16,16 +16,15 @@ from time import monotonic, time
 from judgecal.models.apis.base import Unit
 from judgecal.models.providers import all_apis
 
-FEW, MANY = 5, 48
-OPENING = ((0.3, FEW), (2.0, MANY), (5.0, 128))
-"""The window before any answer, by seconds of silence. A bad key is refused sooner than that."""
-GROWTH = 3
-"""Slots added for each quick answer."""
-QUEUEING = 3
+LIGHT_LOAD_CALLS, STARTING_CALLS = 5, 48
+RAMP_UP = ((0.3, LIGHT_LOAD_CALLS), (2.0, STARTING_CALLS), (5.0, 128))
+"""The window's size before any answer, by seconds waited. A bad key is refused sooner."""
+CALLS_ADDED_PER_ANSWER = 3
+QUEUEING_RATIO = 3
 """An answer this many times slower than those of an idle server has waited in a queue."""
-PERIOD = 1.01
+PERIOD_SECONDS = 1.01
 """A second, and a margin for the clocks."""
-SHORTEST_PATIENCE, LONGEST_PATIENCE = 60.0, 600.0
+MIN_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS = 60.0, 600.0
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
 
@@ -35,38 +34,40 @@ class Scheduler:
     def __init__(self, concurrency: int | None, rpm: float | None) -> None:
         open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 1536
         self.ceiling = concurrency or min(512, open_files // 3)
-        self.seats = asyncio.Semaphore(concurrency) if concurrency else contextlib.nullcontext()
+        self.concurrency = (
+            asyncio.Semaphore(concurrency) if concurrency else contextlib.nullcontext()
+        )
         self.spacing = 60 / rpm if rpm else 0.0
         self.next_call = 0.0
         self.last_answer = 0.0
 
     @contextlib.asynccontextmanager
-    async def watch(self, patience: float) -> AsyncIterator[None]:
+    async def stall_timeout(self, seconds: float) -> AsyncIterator[None]:
         """Times out only once the whole run has stalled, as a server may work down a queue."""
         loop = asyncio.get_running_loop()
-        alarm: asyncio.TimerHandle
+        timer: asyncio.TimerHandle
 
         def check() -> None:
-            nonlocal alarm
-            if (left := self.last_answer + patience - monotonic()) > 0:
-                alarm = loop.call_later(left, check)
+            nonlocal timer
+            if (left := self.last_answer + seconds - monotonic()) > 0:
+                timer = loop.call_later(left, check)
             else:
                 timeout.reschedule(0)
 
         async with asyncio.timeout(None) as timeout:
-            alarm = loop.call_later(patience, check)
+            timer = loop.call_later(seconds, check)
             try:
                 yield
             finally:
-                alarm.cancel()
+                timer.cancel()
 
 
 @dataclass(frozen=True, slots=True)
-class Departure:
+class SentCall:
     time: float
     in_flight: int
     spent: dict[Unit, int]
-    """The lane's totals with this call."""
+    """The model's totals, with this call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,17 +94,17 @@ class Window:
         self.size = 1
         self._ceiling = ceiling
         self._taken = 0
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._changed = asyncio.Event()
 
-    async def take(self) -> None:
-        async with self._turn:
+    async def acquire(self) -> None:
+        async with self._lock:
             while self._taken >= self.size:
                 self._changed.clear()
                 await self._changed.wait()
             self._taken += 1
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         self._taken -= 1
         self._changed.set()
 
@@ -112,7 +113,7 @@ class Window:
         self._changed.set()
 
 
-class Quota:
+class LearntRate:
     """Calls for each second, learnt from refusals where no header announces the limit.
 
     A second's calls go together at its start. Trying for one more then costs no time: the pause
@@ -121,46 +122,46 @@ class Quota:
 
     def __init__(self) -> None:
         self._accepted: deque[float] = deque()
-        self._seen: deque[int] = deque(maxlen=3)  # the best of a few, as a refusal may be chance
-        self._calm_periods = 0
-        self._period = PERIOD
+        self._rates: deque[int] = deque(maxlen=3)  # the best of three: a 429 may be chance
+        self._good_periods = 0
+        self._period = PERIOD_SECONDS
         self._this_period: list[float] = []
         self._last_period: list[float] = []
 
     def next_call(self) -> float:
-        if not (self._seen and self._this_period):
+        if not (self._rates and self._this_period):
             return 0.0
-        calls = math.floor(max(1, *self._seen) * (1 + 0.002 * 2**self._calm_periods))
+        calls = math.floor(max(1, *self._rates) * (1 + 0.002 * 2**self._good_periods))
         start, used = self._this_period[0], len(self._this_period)
         if used >= calls:
             return start + self._period
         # Slightly apart, so that a refusal can come back before all the others have left, and no
         # faster than the last time, since the server may count over a sliding second.
-        echo = self._last_period[used] + self._period if used < len(self._last_period) else 0.0
-        return max(start + used / calls / 20, echo)
+        before = self._last_period[used] + self._period if used < len(self._last_period) else 0.0
+        return max(start + used / calls / 20, before)
 
-    def spend(self, now: float) -> None:
+    def on_send(self, now: float) -> None:
         if self._this_period and now >= self._this_period[0] + self._period:
             self._last_period, self._this_period = self._this_period, []
-            self._calm_periods = min(self._calm_periods + 1, 20)
+            self._good_periods = min(self._good_periods + 1, 20)
         self._this_period.append(now)
         self._accepted.append(now)
         while self._accepted[0] < now - 1:
             self._accepted.popleft()
 
-    def refuse(self, departed: float, *, is_news: bool) -> None:
-        if is_news:
-            if self._seen and departed in self._this_period[: len(self._last_period)]:
+    def on_refusal(self, sent_at: float, *, is_new: bool) -> None:
+        if is_new:
+            if self._rates and sent_at in self._this_period[: len(self._last_period)]:
                 self._period = min(self._period + 0.02, 1.1)  # the margin was too thin
-            self._seen.append(len(self._accepted))
-            self._this_period, self._last_period, self._calm_periods = [], [], 0
-        if self._seen and departed in self._accepted:
-            self._accepted.remove(departed)
-            self._seen[-1] -= 1
+            self._rates.append(len(self._accepted))
+            self._this_period, self._last_period, self._good_periods = [], [], 0
+        if self._rates and sent_at in self._accepted:
+            self._accepted.remove(sent_at)
+            self._rates[-1] -= 1
 
 
-class Lane:
-    """One model's share of the scheduler, since providers limit each model apart."""
+class ModelLimiter:
+    """Paces one model's calls and sizes its window, since providers limit each model apart."""
 
     def __init__(self, scheduler: Scheduler, ceiling: int | None = None) -> None:
         self.window = Window(min(scheduler.ceiling, ceiling or scheduler.ceiling))
@@ -169,77 +170,78 @@ class Lane:
         self._slowest = 0.0
         self.last_answer = 0.0
         self._scheduler = scheduler
-        self._gate = asyncio.Lock()
-        self._quota = Quota()
-        self._allowances: dict[Unit, tuple[Allowance, Departure]] = {}
+        self._lock = asyncio.Lock()
+        self._rate = LearntRate()
+        self._allowances: dict[Unit, tuple[Allowance, SentCall]] = {}
         self._spent: dict[Unit, int] = {"requests": 0, "tokens": 0}
         self._idle_latencies: deque[float] = deque(maxlen=16)
         self._paused_at = self._paused_until = 0.0
         self._pauses_in_a_row = 0
 
     @contextlib.asynccontextmanager
-    async def flight(self, tokens: int) -> AsyncIterator[Departure]:
+    async def slot(self, tokens: int) -> AsyncIterator[SentCall]:
         """Waits until every known limit allows one more call."""
         cost: dict[Unit, int] = {"requests": 1, "tokens": tokens}
-        async with self._gate:
+        async with self._lock:
             await asyncio.sleep(0)  # lets in a refusal that has already arrived
             while (wait := self._earliest(cost) - monotonic()) > 0:
                 await asyncio.sleep(min(wait, 0.1))  # newer headers may shorten the wait
             now = monotonic()
             self._scheduler.next_call = now + self._scheduler.spacing
-            self._quota.spend(now)
+            self._rate.on_send(now)
             self._spent = {unit: self._spent[unit] + cost[unit] for unit in cost}
         self.in_flight += 1
         later = asyncio.get_running_loop().call_later
-        timers = [later(wait, self._open, size) for wait, size in OPENING if not self.answers]
+        timers = [later(wait, self._ramp_up, size) for wait, size in RAMP_UP if not self.answers]
         try:
-            yield Departure(now, self.in_flight, self._spent)
+            yield SentCall(now, self.in_flight, self._spent)
         finally:
             self.in_flight -= 1
             for timer in timers:
                 timer.cancel()
 
-    def answered(self, departure: Departure, allowances: Iterable[Allowance]) -> None:
+    def on_answer(self, call: SentCall, allowances: Iterable[Allowance]) -> None:
         self.last_answer = self._scheduler.last_answer = monotonic()
-        latency = self.last_answer - departure.time
-        self._open(MANY)
+        latency = self.last_answer - call.time
+        self._ramp_up(STARTING_CALLS)
         self.answers += 1
         self._slowest = max(self._slowest, latency)
         self._pauses_in_a_row = 0
-        if departure.in_flight <= FEW:
+        if call.in_flight <= LIGHT_LOAD_CALLS:
             self._idle_latencies.append(latency)
-        is_quick = self._idle_latencies and latency < QUEUEING * fmean(self._idle_latencies)
-        is_used = departure.in_flight * 4 >= self.window.size
+        is_quick = self._idle_latencies and latency < QUEUEING_RATIO * fmean(self._idle_latencies)
+        is_used = call.in_flight * 4 >= self.window.size
         if is_quick and is_used:
-            self.window.resize(self.window.size + GROWTH)
+            self.window.resize(self.window.size + CALLS_ADDED_PER_ANSWER)
         for allowance in allowances:
             known = self._allowances.get(allowance.unit)
-            if not known or known[1].time < departure.time:
-                self._allowances[allowance.unit] = allowance, departure
+            if not known or known[1].time < call.time:
+                self._allowances[allowance.unit] = allowance, call
 
-    def limited(self, departure: Departure, retry_after: float | None) -> None:
-        """Pauses every call to the model."""
-        is_news = departure.time > self._paused_at
-        if is_news:
+    def on_rate_limit(self, call: SentCall, retry_after: float | None) -> None:
+        """Pauses every call to the model. Only a call sent since the last pause lengthens it."""
+        is_new = call.time > self._paused_at
+        if is_new:
             self._paused_at = monotonic()
             self._pauses_in_a_row += 1
         if self.answers:
-            self._quota.refuse(departure.time, is_news=is_news)
+            self._rate.on_refusal(call.time, is_new=is_new)
         backoff = min(2 ** (self._pauses_in_a_row - 1), 15)
         pause = backoff if retry_after is None else max(retry_after, backoff / 20)
         self._paused_until = max(self._paused_until, monotonic() + pause)
 
-    def stumbled(self, *, is_overloaded: bool) -> None:
-        """Leaves a few slots at least, so that one call's retries do not hold up the rest."""
-        self.window.resize(max(self.window.size // (2 if is_overloaded else 1), FEW))
+    def on_error(self, *, is_overloaded: bool) -> None:
+        """Halves the window on overload, but leaves room for others while one call retries."""
+        size = self.window.size // 2 if is_overloaded else self.window.size
+        self.window.resize(max(size, LIGHT_LOAD_CALLS))
 
-    def patience(self, timeouts: int) -> float:
+    def timeout(self, timeouts: int) -> float:
         if not self.answers:
-            return LONGEST_PATIENCE
-        usual = max(SHORTEST_PATIENCE, 10 * self._slowest)
-        return min(usual * (4 if timeouts else 1), LONGEST_PATIENCE)
+            return MAX_TIMEOUT_SECONDS
+        usual = max(MIN_TIMEOUT_SECONDS, 10 * self._slowest)
+        return min(usual * (4 if timeouts else 1), MAX_TIMEOUT_SECONDS)
 
-    def _open(self, size: int) -> None:
+    def _ramp_up(self, size: int) -> None:
         if not self.answers:
             self.window.resize(max(size, self.window.size))
 
@@ -249,7 +251,7 @@ class Lane:
             for unit, (allowance, seen) in self._allowances.items()
         )
         return max(
-            self._scheduler.next_call, self._paused_until, self._quota.next_call(), *announced
+            self._scheduler.next_call, self._paused_until, self._rate.next_call(), *announced
         )
 
 

@@ -1,18 +1,22 @@
-"""Prices, what a run has spent, and the caps on it."""
+"""Prices, what a run has spent, the caps on it, and a dry run's forecast."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from judgecal.core.numbers import money
+from judgecal.core.prompt import Message
 from judgecal.errors import RunError
 from judgecal.models.calls import Request, Tokens
+from judgecal.results.usage import Forecast
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
+
+USUAL_REPLY_TOKENS = 200
 
 
 @dataclass
@@ -38,7 +42,7 @@ class Price:
         return float(self._listed.calc_price(usage)["total_price"])
 
     def at_worst(self, request: Request) -> float:
-        """No token is shorter than a byte, and writing to the prompt cache is the dearest input."""
+        """The most that a call can cost: a token a byte, all written to the prompt cache."""
         texts = [str(request.schema or ""), *(message.content for message in request.messages)]
         read = sum(len(text.encode(errors="replace")) + 32 for text in texts)
         return self.of(Tokens(read, request.max_tokens or 0, cache_write=read)) or 0.0
@@ -54,8 +58,8 @@ class Price:
 
 
 @dataclass
-class Hold:
-    """A call's worst case, set aside. It all counts as spent unless the bill turns out smaller."""
+class Reservation:
+    """A call's worst case, which counts as spent unless the bill turns out smaller."""
 
     dollars: float
     sent: bool = False
@@ -67,50 +71,91 @@ class Budget:
         self.cost: float | None = 0.0
         self.max_cost = max_cost
         self._max_calls = max_calls
-        self._holds = 0
-        self._held_calls = 0
-        self._held_dollars = 0.0
-        self._turn = asyncio.Lock()
+        self._reservations = 0
+        self._committed_calls = 0
+        self._committed_dollars = 0.0
+        self._lock = asyncio.Lock()
         self._settled = asyncio.Event()
 
     @contextlib.asynccontextmanager
-    async def hold(self, price: Price, request: Request) -> AsyncIterator[Hold]:
-        """At a cap, first waits for the calls under way: they are paid for, and may leave room."""
+    async def reserve(self, price: Price, request: Request) -> AsyncIterator[Reservation]:
+        """Sets aside a call's worst case. At a cap, waits for calls that may leave room."""
         worst = price.at_worst(request) if self.max_cost else 0.0
-        async with self._turn:
-            while cap := self._cap_in_the_way(worst):
-                if not self._holds:
+        async with self._lock:
+            while cap := self._cap_error(worst):
+                if not self._reservations:
                     raise RunError(cap)
                 self._settled.clear()
                 await self._settled.wait()
-        hold = Hold(worst)
-        self._holds += 1
-        self._held_calls += 1
-        self._held_dollars += worst
+        reservation = Reservation(worst)
+        self._reservations += 1
+        self._committed_calls += 1
+        self._committed_dollars += worst
         try:
-            yield hold
+            yield reservation
         finally:
-            self.calls += hold.sent
-            self._holds -= 1
-            self._held_calls -= not hold.sent
-            self._held_dollars -= worst - hold.dollars * hold.sent
+            self.calls += reservation.sent
+            self._reservations -= 1
+            self._committed_calls -= not reservation.sent
+            self._committed_dollars -= worst - reservation.dollars * reservation.sent
             self._settled.set()
 
-    def bill(self, hold: Hold, price: Price, tokens: Tokens) -> None:
+    def bill(self, reservation: Reservation, price: Price, tokens: Tokens) -> None:
         self.input_tokens += tokens.input
         self.output_tokens += tokens.output
         is_counted = tokens.input or tokens.output or price.price_list is None
         dollars = price.of(tokens) if is_counted else None
         if dollars is not None:
-            hold.dollars = dollars
+            reservation.dollars = dollars
         self.cost = None if dollars is None or self.cost is None else self.cost + dollars
 
-    def _cap_in_the_way(self, worst: float) -> str | None:
-        if self._max_calls is not None and self._held_calls >= self._max_calls:
+    def _cap_error(self, worst: float) -> str | None:
+        if self._max_calls is not None and self._committed_calls >= self._max_calls:
             return f"The run needs more calls than `max-calls` ({self._max_calls}). Raise it."
-        if self.max_cost and self._held_dollars + worst > self.max_cost:
+        if self.max_cost and self._committed_dollars + worst > self.max_cost:
             return (
                 f"The next call could cost up to {money(worst)} and take the run past `max-cost` "
                 f"({money(self.max_cost)}). Raise it, or lower `max-tokens`."
             )
         return None
+
+
+class DryRunCounter:
+    """Counts the calls that a real run would make."""
+
+    def __init__(self) -> None:
+        self._hashes: set[str] = set()
+        self._input_tokens = self._output_tokens = 0
+        self._cost: float | None = 0.0
+        self._first_prompts: list[tuple[bool, tuple[Message, ...]]] = []
+
+    def watch(self, requests: Iterable[Request]) -> Iterator[Request]:
+        """Notes a batch's first prompt, and whether the batch has repeats, as the probe's do."""
+        place = len(self._first_prompts)
+        for index, request in enumerate(requests):
+            if index == 0:
+                self._first_prompts.append((False, request.messages))
+            if request.repeat:
+                self._first_prompts[place] = True, self._first_prompts[place][1]
+            yield request
+
+    def add(self, request_hash: str, request: Request, price: Price) -> None:
+        if request_hash not in self._hashes:
+            self._hashes.add(request_hash)
+            written = min(request.max_tokens or USUAL_REPLY_TOKENS, USUAL_REPLY_TOKENS)
+            self._input_tokens += request.rough_tokens
+            self._output_tokens += written
+            dollars = price.of(Tokens(request.rough_tokens, written))
+            self._cost = None if dollars is None or self._cost is None else self._cost + dollars
+
+    def forecast(self, cached: int) -> Forecast:
+        """Shows the judge's prompt in preference to the probe's, since the user wrote it."""
+        _, prompt = min(self._first_prompts, key=lambda first: first[0], default=(False, ()))
+        return Forecast(
+            calls=len(self._hashes),
+            cached=cached,
+            input_tokens=self._input_tokens,
+            output_tokens=self._output_tokens,
+            cost_usd=self._cost,
+            first_prompt=prompt,
+        )

@@ -26,32 +26,37 @@ def import_replies(run_folder: Path, cache: Path) -> int:
 
 
 class Store:
-    """A store that cannot be read or written costs calls, but never the run."""
+    """If the file cannot be read or written, the run goes on and makes the calls again."""
 
     def __init__(self, folder: Path, *, offline: bool = False, writable: bool = True) -> None:
         self._path = folder / DATABASE_FILE
         self._offline = offline
         self._writable = writable
-        self._recorded = {record.question: record for record in read_run_folder(folder)}
+        self._recorded = {record.request_hash: record for record in read_run_folder(folder)}
         self._database = self._open()
         # This run may be about to write its own transcript over that one.
         self.add(self._recorded.values(), replace=False)
 
-    def find(self, question: str, server: str) -> Record | None:
-        recorded = self._recorded.get(question)
+    def find(self, request_hash: str, endpoint_hash: str) -> Record | None:
+        recorded = self._recorded.get(request_hash)
         if recorded and self._offline:
             return recorded
         if self._database:
             with contextlib.suppress(sqlite3.Error, ValueError):
                 query = "SELECT record FROM replies WHERE question = ? AND server = ?"
-                if row := self._database.execute(query, (question, server)).fetchone():
+                if row := self._database.execute(query, (request_hash, endpoint_hash)).fetchone():
                     return record_codec().validate_json(row[0])
-        return recorded if recorded and recorded.reusable and recorded.server == server else None
+        usable = recorded and recorded.reusable and recorded.endpoint_hash == endpoint_hash
+        return recorded if usable else None
 
     def add(self, records: Iterable[Record], *, replace: bool = True) -> int:
         if not (self._database and self._writable):
             return 0
-        rows = [(r.question, r.server, record_codec().dump_json(r)) for r in records if r.reusable]
+        rows = [
+            (r.request_hash, r.endpoint_hash, record_codec().dump_json(r))
+            for r in records
+            if r.reusable
+        ]
         statement = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO replies VALUES (?, ?, ?)"
         try:
             with self._database:

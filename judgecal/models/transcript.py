@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from judgecal.errors import InputError
 from judgecal.models.calls import Adaptation, Reply, Request
@@ -20,14 +20,15 @@ MANIFEST = "manifest.json"
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    __pydantic_config__ = ConfigDict(allow_inf_nan=False)
+    """A reply as it is stored. The aliases are the keys in the files."""
 
-    question: str
-    """A digest of the model and the whole request."""
-    server: str
-    """A digest of the endpoint, kept apart so that a replay need not know the address."""
+    __pydantic_config__ = ConfigDict(allow_inf_nan=False, serialize_by_alias=True)
+
+    request_hash: Annotated[str, Field(alias="question")]
+    endpoint_hash: Annotated[str, Field(alias="server")]
+    """Kept apart from the request's, so that a replay need not know the address."""
     reply: Reply
-    quirks: tuple[Adaptation, ...] = ()
+    adaptations: Annotated[tuple[Adaptation, ...], Field(alias="quirks")] = ()
     reusable: bool = True
     """False where only a replay of the same run may use it, and any other run asks again."""
 
@@ -51,14 +52,14 @@ def record_codec() -> TypeAdapter[Record]:
     return TypeAdapter(Record)
 
 
-def short_digest(text: str) -> str:
+def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def question_of(spec: str, request: Request) -> str:
+def hash_request(spec: str, request: Request) -> str:
     messages = [(message.role, message.content) for message in request.messages]
     settings = [float(request.temperature), request.max_tokens, request.reasoning_effort]
-    return short_digest(json.dumps([spec, messages, settings, request.schema, request.repeat]))
+    return short_hash(json.dumps([spec, messages, settings, request.schema, request.repeat]))
 
 
 def check_format(found: int, path: Path) -> None:
@@ -71,7 +72,7 @@ def check_format(found: int, path: Path) -> None:
 
 class Transcript:
     def __init__(self, records: Iterable[Record]) -> None:
-        self._records = sorted(records, key=lambda record: record.question)
+        self._records = sorted(records, key=lambda record: record.request_hash)
 
     @property
     def failed_calls(self) -> list[dict[str, Any]]:
