@@ -14,6 +14,7 @@ from judgecal.errors import InputError
 from judgecal.models.calls import Adaptation, Reply, Request
 
 FORMAT = 1
+HEADER = b'{"format":%d}\n' % FORMAT
 REPLIES_FILE = "replies.jsonl"
 MANIFEST = "manifest.json"
 
@@ -79,13 +80,15 @@ class Transcript:
         failed = (record for record in self._records if record.failed)
         return [record_codec().dump_python(record, mode="json") for record in failed]
 
+    def lines(self) -> Iterator[bytes]:
+        """The content of `REPLIES_FILE`."""
+        yield HEADER
+        to_json = record_codec().serializer.to_json
+        yield from (to_json(record) + b"\n" for record in self._records if not record.failed)
+
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         with (folder / REPLIES_FILE).open("wb") as file:
-            file.write(b'{"format":%d}\n' % FORMAT)
-            for record in self._records:
-                if not record.failed:
-                    file.write(record_codec().dump_json(record) + b"\n")
+            file.writelines(self.lines())
 
 
 def read_run_folder(folder: Path) -> Iterator[Record]:
@@ -95,8 +98,15 @@ def read_run_folder(folder: Path) -> Iterator[Record]:
         if not path.is_file():
             return
         with path.open("rb") as lines:
-            check_format(_Header.model_validate_json(lines.readline()).format, path)
-            yield from (record_codec().validate_json(line) for line in lines if line.strip())
+            if not HEADER.startswith(header := lines.readline()):  # ours, whole or cut off
+                check_format(_Header.model_validate_json(header).format, path)
+            for line in lines:
+                try:
+                    yield record_codec().validate_json(line)
+                except ValueError:
+                    # A full disk or a killed run leaves a last line with no end.
+                    if line.strip() and line.endswith(b"\n"):
+                        raise
         if manifest.is_file():
             path = manifest
             yield from _Manifest.model_validate_json(manifest.read_bytes()).failed_calls

@@ -1,6 +1,7 @@
 """What the tests of models share."""
 
 import asyncio
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,3 +71,11 @@ async def asking(url, requests, *, model="openai:simulated", env=None, on_reply=
 
 def ask(server, requests, **options):
     return asyncio.run(asking(server and server.url, requests, **options))
+
+
+def save_run(asked, folder):
+    transcript = asked.pool.transcript()
+    folder.mkdir(exist_ok=True)
+    (folder / "replies.jsonl").write_bytes(b"".join(transcript.lines()))
+    (folder / "manifest.json").write_text(json.dumps({"failed_calls": transcript.failed_calls}))
+    return folder

@@ -57,6 +57,7 @@ def test_an_old_run_folder_replays_and_is_written_back_unchanged(tmp_path):
     asked = ask(None, numbered(2), cache=tmp_path, offline=True)
     assert asked.replies == [REPLY, Reply("HTTP 400: Odd.", "call failed")]
     assert asked.pool.transcript().failed_calls == [FAILED]
+    assert list(asked.pool.transcript().lines()) == [HEADER, ANSWERED + b"\n"]
 
 
 def test_a_new_store_has_the_old_table_and_rows(tmp_path):

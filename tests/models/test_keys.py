@@ -14,7 +14,7 @@ from judgecal.models import failures
 from judgecal.models.pool import ModelPool
 from judgecal.models.providers import PROVIDERS, find_endpoint
 from tests.fakes.provider import FakeProvider, Response
-from tests.models.asking import ask, asking, echo, error, numbered, request
+from tests.models.asking import ask, asking, echo, error, numbered, request, save_run
 
 KEYS = {name: f"secret-for-{name}" for p in PROVIDERS.values() for name in p.key_variables}
 ADDRESSES = {"AZURE_OPENAI_ENDPOINT": "https://team.openai.azure.com/", "AWS_REGION": "eu-west-1"}
@@ -172,7 +172,7 @@ def test_no_key_or_password_reaches_a_reply_the_store_or_the_transcript(tmp_path
     with FakeProvider(answer, version=key) as server:
         url = server.url.replace("//", "//me:pass%40word1@") + "?token=query-secret"
         asked = ask(server, numbered(4), env=KEYS, base_url=url, cache=tmp_path)
-    asked.pool.transcript().save(tmp_path)
+    save_run(asked, tmp_path)
     written = b"".join(path.read_bytes() for path in tmp_path.iterdir()).decode("latin-1")
     everything = f"{written} {asked.replies} {asked.pool.transcript().failed_calls}"
     assert asked.texts[0] == "[key] [key] [key] [key]"

@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import json
 import signal
 import sqlite3
 import statistics
@@ -15,8 +14,9 @@ from judgecal.core.specs import RunSpec
 from judgecal.errors import InputError, RunError
 from judgecal.models.pool import ModelPool
 from judgecal.models.store import default_folder, import_replies
+from judgecal.models.transcript import read_run_folder
 from tests.fakes.provider import FakeProvider, Response
-from tests.models.asking import ask, echo, error, numbered, repeats, request, spec
+from tests.models.asking import ask, echo, error, numbered, repeats, request, save_run, spec
 
 ASK_IN_A_PROCESS = """
 import asyncio, sys
@@ -33,13 +33,6 @@ def start(server, cache):
     command = [sys.executable, "-c", ASK_IN_A_PROCESS, server.url, cache]
     root = Path(__file__).parents[2]
     return subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-
-
-def save_run(asked, folder):
-    transcript = asked.pool.transcript()
-    transcript.save(folder)
-    (folder / "manifest.json").write_text(json.dumps({"failed_calls": transcript.failed_calls}))
-    return folder
 
 
 def test_repeats_are_separate_samples_and_only_new_ones_are_asked():
@@ -164,11 +157,34 @@ def test_a_newer_format_is_refused_before_any_call(tmp_path):
     assert server.calls == []
 
 
-@pytest.mark.parametrize("line", [b"[1]", b'{"question": 3}', b"\xff", b"[" * 100_000])
-def test_a_damaged_run_folder_is_named(tmp_path, line):
-    (tmp_path / "replies.jsonl").write_bytes(b'{"format":1}\n' + line)
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(b'{"format":1}\n%s\n' % line for line in (b"[1]", b'{"question": 3}', b"\xff")),
+        pytest.param(b'{"format":1}\n' + b"[" * 100_000 + b"\n", id="deep"),
+        b'{"format":1}\n{"question":"92\n{"question":"78',
+        b'{"form\n',
+        b'{"input": "A file of labels", "label": "pass"}',
+    ],
+)
+def test_a_damaged_run_folder_is_named(tmp_path, content):
+    (tmp_path / "replies.jsonl").write_bytes(content)
     with pytest.raises(InputError, match=r"replies\.jsonl is damaged"):
         ask(None, [request()], cache=tmp_path, offline=True)
+
+
+def test_a_file_of_replies_that_was_cut_off_anywhere_gives_its_whole_lines(tmp_path):
+    with FakeProvider(lambda call: f"雨 {call.text}") as server:
+        path = save_run(ask(server, numbered(2), no_cache=True), tmp_path) / "replies.jsonl"
+        whole, records = path.read_bytes(), list(read_run_folder(tmp_path))
+        for size in range(len(whole)):
+            path.write_bytes(whole[:size])
+            # A line that lacks only its line break is whole.
+            count = max(0, whole[: size + 1].count(b"\n") - 1)
+            assert list(read_run_folder(tmp_path)) == records[:count]
+        path.write_bytes(whole[:-20])
+        usage = ask(server, numbered(2), cache=tmp_path).pool.usage()
+    assert (usage.cached, usage.calls) == (1, 1)
 
 
 def awkward(call):
