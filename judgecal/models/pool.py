@@ -70,6 +70,10 @@ class ModelPool:
             models=tuple(model.use() for model in self._models.values()),
         )
 
+    def take_notes(self) -> list[str]:
+        """Warnings for the report, each given once. Leaving the pool logs those not taken."""
+        return self._store.take_notes() if self._store else []
+
     def forecast(self) -> Forecast:
         return self._counter.forecast(self.usage().cached)
 

@@ -32,6 +32,7 @@ class Store:
         self._path = folder / DATABASE_FILE
         self._offline = offline
         self._writable = writable
+        self._notes: list[str] = []
         self._recorded = {record.request_hash: record for record in read_run_folder(folder)}
         self._database = self._open()
         # This run may be about to write its own transcript over that one.
@@ -65,7 +66,13 @@ class Store:
             self._stop_writing(error)
             return 0
 
+    def take_notes(self) -> list[str]:
+        notes, self._notes = self._notes, []
+        return notes
+
     def close(self) -> None:
+        for note in self.take_notes():
+            logging.getLogger("judgecal").warning("%s", note)
         if self._database:
             self._database.close()
 
@@ -89,6 +96,7 @@ class Store:
             on_error.callback(database.close)
             found = database.execute("PRAGMA user_version").fetchone()[0]
             check_format(found, self._path)
+            _check_is_ours(database)
             if self._writable and not found:
                 _create(database)
             # With a write-ahead log, a commit outlives the process without waiting for the disk.
@@ -98,12 +106,17 @@ class Store:
 
     def _stop_writing(self, error: Exception) -> None:
         self._writable = False
-        logging.getLogger("judgecal").warning(
-            "New replies cannot be stored in %s (%s), so the next run will ask for them again. "
-            "Set `cache` to another folder.",
-            self._path,
-            error,
+        self._notes.append(
+            f"New replies cannot be stored in {self._path} ({error}), so the next run will ask "
+            "for them again. Set `cache` to another folder."
         )
+
+
+def _check_is_ours(database: sqlite3.Connection) -> None:
+    if database.execute("SELECT 1 FROM sqlite_master").fetchall():
+        columns = [row[1] for row in database.execute("PRAGMA table_info(replies)")]
+        if columns != ["question", "server", "record"]:
+            raise sqlite3.DatabaseError("it is another program's database")
 
 
 def _create(database: sqlite3.Connection) -> None:

@@ -145,6 +145,35 @@ def test_a_store_that_cannot_be_written_costs_a_warning_and_not_the_run(tmp_path
     assert caplog.text.count("cannot be stored") == 1
 
 
+def test_a_warning_that_is_taken_comes_once_and_is_not_logged(tmp_path, caplog):
+    async def main(server):
+        async with ModelPool(RunSpec(cache=tmp_path), env={}) as pool:
+            model = pool.model(spec("openai:simulated", server.url))
+            assert pool.take_notes() == []
+            with contextlib.closing(sqlite3.connect(tmp_path / "replies.sqlite")) as database:
+                database.execute("DROP TABLE replies")
+            await model.ask_all(numbered(3), 3)
+            return pool.take_notes(), pool.take_notes()
+
+    with FakeProvider(echo) as server:
+        [note], later = asyncio.run(main(server))
+    assert note.startswith("New replies cannot be stored")
+    assert (later, caplog.text) == ([], "")
+
+
+@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize("table", ["customers (name)", "replies (ticket, author, text)"])
+def test_another_programs_database_is_left_as_it_is(tmp_path, caplog, table, version):
+    path = tmp_path / "replies.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(f"CREATE TABLE {table}; PRAGMA user_version = {version}")
+    before = path.read_bytes()
+    with FakeProvider(echo) as server:
+        assert ask(server, numbered(2), cache=tmp_path).texts == ["item 0", "item 1"]
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: before}
+    assert caplog.text.count("another program's database") == 1
+
+
 def test_a_newer_format_is_refused_before_any_call(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "replies.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
