@@ -33,3 +33,7 @@ class RunError(JudgecalError):
 
 class UnknownModelError(RunError):
     """The provider has no such model, or has retired it."""
+
+
+class MissingReplyError(RunError):
+    """An offline run needs a reply that is not stored."""

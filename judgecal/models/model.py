@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from typing import Protocol
 
-from judgecal.errors import RunError
+from judgecal.errors import MissingReplyError, RunError
 from judgecal.models.apis.base import generation
 from judgecal.models.calls import Adaptation, Reply, Request
 from judgecal.models.scheduler import Window
@@ -90,7 +90,7 @@ class Model:
                 for index, request in enumerate(dry_run.watch(requests) if dry_run else requests):
                     replies.append(NOT_SENT)
                     request_hash = hash_request(self.spec, request)
-                    if record := self._known(request_hash):
+                    if record := self._known(request_hash, count - index):
                         deliver(index, request, record)
                     elif dry_run:
                         dry_run.add(request_hash, request, self.backend.price)
@@ -143,7 +143,7 @@ class Model:
         version = record.reply.model_version
         return bool(version and self._current_versions) and version not in self._current_versions
 
-    def _known(self, request_hash: str) -> Record | None:
+    def _known(self, request_hash: str, left: int) -> Record | None:
         if request_hash in self.records:
             return self.records[request_hash]
         store = self._store
@@ -153,7 +153,8 @@ class Model:
             self.from_store.add(request_hash)
             return record
         if self._offline and not self._dry_run:
-            raise RunError(
+            self._advance(0, -left)  # the rest of the batch will never come
+            raise MissingReplyError(
                 f"A reply from {self.spec} is not stored, and `offline` allows no call. "
                 "Set `cache` to the folder of a run with the same files and settings, "
                 "or leave out `offline`."

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from judgecal.core.specs import RunSpec
-from judgecal.errors import InputError, RunError
+from judgecal.errors import InputError, MissingReplyError
 from judgecal.models.pool import ModelPool
 from judgecal.models.store import default_folder, import_replies
 from judgecal.models.transcript import read_run_folder
@@ -249,8 +249,25 @@ def test_a_run_folder_replays_all_of_a_run_with_no_environment(tmp_path, model, 
 
 @pytest.mark.parametrize("model", ["bedrock:x", "ollama:x", "anthropic:x", "local:x"])
 def test_offline_a_missing_reply_ends_the_run_and_no_key_is_asked_for(model):
-    with pytest.raises(RunError, match="not stored"):
+    with pytest.raises(MissingReplyError, match="not stored"):
         ask(None, [request()], model=model, offline=True)
+
+
+def test_after_a_missing_reply_other_batches_still_replay(tmp_path):
+    async def main():
+        run = RunSpec(cache=tmp_path, offline=True)
+        async with ModelPool(run, lambda *step: steps.append(step), env={}) as pool:
+            model = pool.model(spec())
+            with pytest.raises(MissingReplyError):
+                await model.ask_all(numbered(9), 9)
+            return await model.ask_all(numbered(4), 4)
+
+    steps = []
+    with FakeProvider(echo) as server:
+        first = ask(server, numbered(4))
+    save_run(first, tmp_path)
+    assert asyncio.run(main()) == first.replies
+    assert steps[-1] == (8, 8)
 
 
 def test_online_a_run_folder_serves_its_own_address_and_failures_are_asked_again(tmp_path):
