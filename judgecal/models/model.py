@@ -1,8 +1,9 @@
 """One model in a run: answers from what is already known, and asks for the rest."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
+from itertools import islice
 from typing import Protocol
 
 from judgecal.errors import MissingReplyError, RunError
@@ -11,13 +12,14 @@ from judgecal.models.calls import Adaptation, Reply, Request
 from judgecal.models.scheduler import Window
 from judgecal.models.spending import DryRunCounter, Price
 from judgecal.models.store import Store
-from judgecal.models.transcript import Record, hash_request, short_hash
+from judgecal.models.transcript import Record, hash_requests, short_hash
 from judgecal.results.usage import ModelUse
 
 OnReply = Callable[[int, Reply], None]
 NOT_SENT = Reply("A dry run makes no call.", "call failed")
 MIN_FAILED_CALLS, MAX_FAILED_CALLS = 10, 1000
 """Bounds on the failed calls in a row that end a run."""
+MAX_LOOKUP_REQUESTS = 128
 NOTES: dict[Adaptation, str] = {
     "temperature": "The model refused the temperature, so none was sent and it used its own.",
     "cap name": "The model refused the token cap's name, so the cap went under its other name.",
@@ -55,7 +57,7 @@ class Model:
         self.spec = spec
         self.backend = backend
         self.records: dict[str, Record] = {}
-        self.from_store: set[str] = set()
+        self._fresh: set[str] = set()
         self._store = store
         self._dry_run = dry_run
         self._advance = advance
@@ -64,6 +66,8 @@ class Model:
         self._in_flight: dict[str, asyncio.Event] = {}
         self._failed_in_a_row = 0
         self._refused_temperatures: set[float] = set()
+        self._versions: set[str] = set()
+        self._adaptations: set[Adaptation] = set()
         self._current_versions: set[str] = set()
 
     async def ask_all(
@@ -71,29 +75,28 @@ class Model:
     ) -> list[Reply]:
         """The replies in order. `on_reply` sees each as it comes, and may raise to stop."""
         replies: list[Reply] = []
+        window, looked_up = self.backend.window, self._look_up(requests, count)
 
         def deliver(index: int, request: Request, record: Record) -> None:
             replies[index] = record.reply
             if "temperature" in record.adaptations:
                 self._refused_temperatures.add(request.temperature)
-            self._advance(1, 0)
             if on_reply:
                 on_reply(index, record.reply)
 
         async def ask(index: int, request: Request, request_hash: str) -> None:
-            deliver(index, request, await self._ask_once(request, request_hash))
+            record = await self._ask_once(request, request_hash)
+            self._advance(1, 0)
+            deliver(index, request, record)
 
-        self._advance(0, count)
-        dry_run, window = self._dry_run, self.backend.window
         try:
             async with asyncio.TaskGroup() as calls:
-                for index, request in enumerate(dry_run.watch(requests) if dry_run else requests):
+                for index, (request, request_hash, record) in enumerate(looked_up):
                     replies.append(NOT_SENT)
-                    request_hash = hash_request(self.spec, request)
-                    if record := self._known(request_hash, count - index):
+                    if record:
                         deliver(index, request, record)
-                    elif dry_run:
-                        dry_run.add(request_hash, request, self.backend.price)
+                    elif self._dry_run:
+                        self._dry_run.add(request_hash, request, self.backend.price)
                     else:
                         await window.acquire()
                         call = calls.create_task(ask(index, request, request_hash))
@@ -105,8 +108,12 @@ class Model:
         return replies
 
     @property
+    def cached(self) -> int:
+        return len(self.records) - len(self._fresh)
+
+    @property
     def replayed(self) -> bool:
-        return any("replayed" in record.adaptations for record in self.records.values())
+        return "replayed" in self._adaptations
 
     def temperature_note(self, temperature: float) -> str | None:
         if temperature in self._refused_temperatures:
@@ -114,52 +121,60 @@ class Model:
                 f"{self.spec} refused temperature {temperature:g}, "
                 "so none was sent and it used its own."
             )
-        if any(
-            generation(name, "gemini") >= 3.6
-            for name in (self.spec, *_versions(self.records.values()))
-        ):
+        if any(generation(name, "gemini") >= 3.6 for name in (self.spec, *self._versions)):
             return f"Temperature {temperature:g} was sent, but {self.spec} is known to ignore it."
         return None
 
     def use(self) -> ModelUse:
-        made = {name for record in self.records.values() for name in record.adaptations}
-        return ModelUse(
-            model=self.spec,
-            versions=tuple(sorted(_versions(self.records.values()))),
-            notes=tuple(note for name, note in NOTES.items() if name in made),
-        )
+        notes = tuple(note for name, note in NOTES.items() if name in self._adaptations)
+        return ModelUse(model=self.spec, versions=tuple(sorted(self._versions - {""})), notes=notes)
 
     def drop_outdated(self) -> bool:
-        self._current_versions = _versions(
-            record for record in self.records.values() if record.request_hash not in self.from_store
-        )
-        outdated = {name for name in self.from_store if self._is_outdated(self.records[name])}
-        self.from_store -= outdated
-        for request_hash in outdated:
-            del self.records[request_hash]
-        return bool(outdated)
+        self._current_versions = {self.records[h].reply.model_version for h in self._fresh} - {""}
+        current = self._without_outdated(self.records)
+        if len(current) == len(self.records):
+            return False
+        self.records, self._versions, self._adaptations = {}, set(), set()
+        self._keep(current)
+        return True
 
-    def _is_outdated(self, record: Record) -> bool:
-        version = record.reply.model_version
-        return bool(version and self._current_versions) and version not in self._current_versions
+    def _without_outdated(self, records: Mapping[str, Record]) -> Mapping[str, Record]:
+        if not self._current_versions:
+            return records
+        versions = {"", *self._current_versions}
+        return {h: r for h, r in records.items() if r.reply.model_version in versions}
 
-    def _known(self, request_hash: str, left: int) -> Record | None:
-        if request_hash in self.records:
-            return self.records[request_hash]
-        store = self._store
-        record = store.find(request_hash, self._endpoint_hash) if store else None
-        if record and not self._is_outdated(record):
-            self.records[request_hash] = record
-            self.from_store.add(request_hash)
-            return record
-        if self._offline and not self._dry_run:
-            self._advance(0, -left)  # the rest of the batch will never come
-            raise MissingReplyError(
-                f"A reply from {self.spec} is not stored, and `offline` allows no call. "
-                "Set `cache` to the folder of a run with the same files and settings, "
-                "or leave out `offline`."
-            )
-        return None
+    def _keep(self, records: Mapping[str, Record]) -> None:
+        self.records |= records
+        self._versions |= {record.reply.model_version for record in records.values()}
+        self._adaptations |= {name for record in records.values() for name in record.adaptations}
+
+    def _look_up(
+        self, requests: Iterable[Request], count: int
+    ) -> Iterator[tuple[Request, str, Record | None]]:
+        """Each request, its hash and any known reply. Reads ahead only while no call is needed."""
+        self._advance(0, count)
+        watched = self._dry_run.watch(requests) if self._dry_run else requests
+        hashed, size = hash_requests(self.spec, watched), 1
+        while chunk := list(islice(hashed, size)):
+            unknown = [each for _, each in chunk if each not in self.records]
+            stored = self._store.find(unknown, self._endpoint_hash) if self._store else {}
+            self._keep(self._without_outdated(stored))
+            found = [(request, each, self.records.get(each)) for request, each in chunk]
+            known = len([record for _, _, record in found if record])
+            needs_calls = known < len(chunk) and not self._dry_run
+            if needs_calls and self._offline:
+                self._advance(0, -count)  # the rest of the batch will never come
+                raise MissingReplyError(
+                    f"A reply from {self.spec} is not stored, and `offline` allows no call. "
+                    "Set `cache` to the folder of a run with the same files and settings, "
+                    "or leave out `offline`."
+                )
+            if known:
+                self._advance(known, 0)
+            yield from found
+            size = 1 if needs_calls else min(2 * size, MAX_LOOKUP_REQUESTS)
+            count -= len(chunk)
 
     async def _ask_once(self, request: Request, request_hash: str) -> Record:
         """Waits for an identical request under way, and takes over if that one is cancelled."""
@@ -172,9 +187,9 @@ class Model:
             reply, adaptations = await self.backend.ask(request)
         finally:
             self._in_flight.pop(request_hash).set()
-        record = self.records[request_hash] = self._record(
-            request_hash, request, reply, adaptations
-        )
+        record = self._record(request_hash, request, reply, adaptations)
+        self._fresh.add(request_hash)
+        self._keep({request_hash: record})
         if self._store:
             self._store.add([record])
         self._stop_if_failing(record.reply)
@@ -202,7 +217,3 @@ class Model:
         is_blank = not (reply.problem or reply.text.strip())
         cacheable = not (record.failed or is_blank or hit_other_cap or "replayed" in adaptations)
         return record if cacheable else replace(record, reusable=False)
-
-
-def _versions(records: Iterable[Record]) -> set[str]:
-    return {record.reply.model_version for record in records} - {""}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import chain
 from typing import Self
 
 from judgecal.core.concurrency import OnProgress
@@ -63,7 +64,7 @@ class ModelPool:
         budget = self._budget
         return Usage(
             calls=budget.calls,
-            cached=sum(len(model.from_store) for model in self._models.values()),
+            cached=sum(model.cached for model in self._models.values()),
             input_tokens=budget.input_tokens,
             output_tokens=budget.output_tokens,
             cost_usd=budget.cost and round(budget.cost, 8),
@@ -85,8 +86,7 @@ class ModelPool:
         return any(dropped)
 
     def transcript(self) -> Transcript:
-        models = self._models.values()
-        return Transcript(record for model in models for record in model.records.values())
+        return Transcript(chain(*(model.records.values() for model in self._models.values())))
 
     def _advance(self, done: int, total: int) -> None:
         self._done += done

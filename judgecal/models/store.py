@@ -5,7 +5,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from judgecal.models.transcript import FORMAT, Record, check_format, read_run_folder, record_codec
@@ -38,26 +38,34 @@ class Store:
         # This run may be about to write its own transcript over that one.
         self.add(self._recorded.values(), replace=False)
 
-    def find(self, request_hash: str, endpoint_hash: str) -> Record | None:
-        recorded = self._recorded.get(request_hash)
-        if recorded and self._offline:
-            return recorded
-        if self._database:
-            with contextlib.suppress(sqlite3.Error, ValueError):
-                query = "SELECT record FROM replies WHERE question = ? AND server = ?"
-                if row := self._database.execute(query, (request_hash, endpoint_hash)).fetchone():
-                    return record_codec().validate_json(row[0])
-        usable = recorded and recorded.reusable and recorded.endpoint_hash == endpoint_hash
-        return recorded if usable else None
+    def find(self, hashes: Sequence[str], endpoint_hash: str) -> dict[str, Record]:
+        """The records that there are, by request hash. Offline, a run folder's come first."""
+        recorded = {each: self._recorded[each] for each in hashes if each in self._recorded}
+        if self._offline:
+            return self._select([h for h in hashes if h not in recorded], endpoint_hash) | recorded
+        usable = (r for r in recorded.values() if r.reusable and r.endpoint_hash == endpoint_hash)
+        return {r.request_hash: r for r in usable} | self._select(hashes, endpoint_hash)
+
+    def _select(self, hashes: Sequence[str], endpoint_hash: str) -> dict[str, Record]:
+        found: dict[str, Record] = {}
+        if not (self._database and hashes):
+            return found
+        marks, load = ",".join("?" * len(hashes)), record_codec().validator.validate_json
+        query = f"SELECT record FROM replies WHERE server = ? AND question IN ({marks})"
+        with contextlib.suppress(sqlite3.Error):
+            for (row,) in self._database.execute(query, (endpoint_hash, *hashes)).fetchall():
+                try:
+                    record = load(row)
+                except ValueError:
+                    continue  # a damaged row is asked for again
+                found[record.request_hash] = record
+        return found
 
     def add(self, records: Iterable[Record], *, replace: bool = True) -> int:
         if not (self._database and self._writable):
             return 0
-        rows = [
-            (r.request_hash, r.endpoint_hash, record_codec().dump_json(r))
-            for r in records
-            if r.reusable
-        ]
+        dump = record_codec().dump_json
+        rows = ((r.request_hash, r.endpoint_hash, dump(r)) for r in records if r.reusable)
         statement = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO replies VALUES (?, ?, ?)"
         try:
             with self._database:
@@ -101,6 +109,7 @@ class Store:
                 _create(database)
             # With a write-ahead log, a commit outlives the process without waiting for the disk.
             database.execute("PRAGMA synchronous = NORMAL")
+            database.execute("PRAGMA cache_size = -9000")  # KiB: the index of 100,000 replies
             on_error.pop_all()
         return database
 

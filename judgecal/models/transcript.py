@@ -5,10 +5,12 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic_core import to_json
 
 from judgecal.errors import InputError
 from judgecal.models.calls import Adaptation, Reply, Request
@@ -17,6 +19,7 @@ FORMAT = 1
 HEADER = b'{"format":%d}\n' % FORMAT
 REPLIES_FILE = "replies.jsonl"
 MANIFEST = "manifest.json"
+_BY_HASH = attrgetter("request_hash")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +60,32 @@ def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def hash_request(spec: str, request: Request) -> str:
-    messages = [(message.role, message.content) for message in request.messages]
-    settings = [float(request.temperature), request.max_tokens, request.reasoning_effort]
-    return short_hash(json.dumps([spec, messages, settings, request.schema, request.repeat]))
+def hash_requests(spec: str, requests: Iterable[Request]) -> Iterator[tuple[Request, str]]:
+    """Pairs each request with the `short_hash` of this list, as `json.dumps` writes it:
+
+        [spec, [[role, content], ...], [temperature, max_tokens, reasoning_effort], schema, repeat]
+
+    A batch mostly differs in the last content alone, so the JSON around that is reused.
+    """
+    previous = None
+    for request in requests:
+        prefix, last, schema = request.messages[:-1], request.messages[-1], request.schema
+        settings = float(request.temperature), request.max_tokens, request.reasoning_effort
+        # Equal schemas may order their keys differently, hence the id.
+        rest = prefix, last.role, settings, id(schema), schema, request.repeat
+        if rest != previous:
+            previous = rest
+            messages = [*((message.role, message.content) for message in prefix), (last.role, "")]
+            start = hashlib.sha256(json.dumps([spec, messages]).removesuffix('""]]]').encode())
+            end = b"]], " + json.dumps([settings, schema, request.repeat])[1:].encode()
+        digest = start.copy()
+        digest.update(_json_string(last.content) + end)
+        yield request, digest.hexdigest()[:32]
+
+
+def _json_string(text: str) -> bytes:
+    # pydantic is three times as fast, and gives the same bytes for ASCII other than DEL.
+    return to_json(text) if text.isascii() and "\x7f" not in text else json.dumps(text).encode()
 
 
 def check_format(found: int, path: Path) -> None:
@@ -73,18 +98,22 @@ def check_format(found: int, path: Path) -> None:
 
 class Transcript:
     def __init__(self, records: Iterable[Record]) -> None:
-        self._records = sorted(records, key=lambda record: record.request_hash)
+        self._replies: list[Record] = []
+        self._failed: list[Record] = []
+        for record in records:
+            (self._failed if record.failed else self._replies).append(record)
 
     @property
     def failed_calls(self) -> list[dict[str, Any]]:
-        failed = (record for record in self._records if record.failed)
+        failed = sorted(self._failed, key=_BY_HASH)
         return [record_codec().dump_python(record, mode="json") for record in failed]
 
     def lines(self) -> Iterator[bytes]:
         """The content of `REPLIES_FILE`."""
         yield HEADER
-        to_json = record_codec().serializer.to_json
-        yield from (to_json(record) + b"\n" for record in self._records if not record.failed)
+        dump = record_codec().serializer.to_json
+        for record in sorted(self._replies, key=_BY_HASH):
+            yield dump(record) + b"\n"
 
     def save(self, folder: Path) -> None:
         with (folder / REPLIES_FILE).open("wb") as file:

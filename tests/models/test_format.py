@@ -1,13 +1,19 @@
 """Stored replies stay usable. The literals here are as the first release wrote them."""
 
 import contextlib
+import hashlib
+import itertools
 import json
 import sqlite3
+
+import pytest
 
 from judgecal.core.prompt import Message
 from judgecal.models.calls import Reply, Request
 from judgecal.models.store import import_replies
-from tests.models.asking import ask, numbered
+from judgecal.models.transcript import hash_requests
+from tests.fakes.provider import FakeProvider
+from tests.models.asking import ask, echo, numbered
 
 URL = "http://127.0.0.1:1/v1"
 TABLE = (
@@ -42,6 +48,38 @@ def test_a_request_with_every_field_and_awkward_text_keeps_its_hash(tmp_path):
     (tmp_path / "replies.jsonl").write_bytes(HEADER + line + b"\n")
     asked = ask(None, [request], model="ollama:m:8b", cache=tmp_path, offline=True)
     assert asked.replies == [REPLY]
+
+
+def test_a_hash_depends_on_the_request_alone_whatever_came_before_it():
+    texts = ["", '""]]]', "é\ud83d", *(f"a{chr(code)}b" for code in range(129))]
+    prefixes = [(), (Message("system", "é"), Message("assistant", ""))]
+    schemas = [None, {"a": 1, "b": 2}, {"b": 2, "a": 1}]
+    choices = [texts[:3], ["user", "system"], prefixes, [0, 1], [None, 9], [None, "low"], schemas]
+    requests = [
+        Request((*prefix, Message(role, text)), *settings)
+        for text, role, prefix, *settings in itertools.product(*choices, [0, 1])
+    ] + [Request((Message("user", text),), 0.0) for text in texts]
+
+    def plain_hash(request):
+        messages = [(message.role, message.content) for message in request.messages]
+        settings = [float(request.temperature), request.max_tokens, request.reasoning_effort]
+        whole = json.dumps(["openai:m", messages, settings, request.schema, request.repeat])
+        return hashlib.sha256(whole.encode()).hexdigest()[:32]
+
+    # At each of these steps, a different field is the only one to change.
+    for step in (1, 2, 6, 12, 24, 48, 96, 192):
+        batch = requests[::step]
+        assert list(hash_requests("openai:m", batch)) == [(r, plain_hash(r)) for r in batch]
+
+
+@pytest.mark.parametrize("damage", [b"{", b"\xff", None])
+def test_a_damaged_row_costs_only_its_own_call(tmp_path, damage):
+    with FakeProvider(echo) as server:
+        first = ask(server, numbered(20), cache=tmp_path)
+        with contextlib.closing(sqlite3.connect(tmp_path / "replies.sqlite")) as database, database:
+            database.execute("UPDATE replies SET record = ? WHERE rowid = 10", (damage,))
+        again = ask(server, numbered(20), cache=tmp_path)
+    assert (again.texts, again.pool.usage().calls) == (first.texts, 1)
 
 
 def test_an_old_store_answers(tmp_path):

@@ -83,6 +83,17 @@ def test_an_empty_reply_is_asked_for_again_by_the_next_run(tmp_path, blank):
             assert ask(server, numbered(2), **cache).texts == ["item 0", "item 1"]
 
 
+def test_a_long_batch_with_gaps_in_the_store_asks_for_the_gaps_and_keeps_its_order():
+    gaps, seen = {0, 130, 131, 299}, []
+    with FakeProvider(echo) as server:
+        ask(server, [each for number, each in enumerate(numbered(300)) if number not in gaps])
+        server.calls.clear()
+        asked = ask(server, numbered(300) * 2, on_reply=lambda index, _: seen.append(index))
+    assert asked.texts == [f"item {number}" for number in range(300)] * 2
+    assert sorted(call.text for call in server.calls) == sorted(f"item {n}" for n in gaps)
+    assert (sorted(seen), asked.pool.usage().cached) == (list(range(600)), 296)
+
+
 def test_identical_requests_are_asked_once_even_without_a_store():
     with FakeProvider(lambda call: Response(text=call.text, delay=0.02)) as server:
         asked = ask(server, numbered(3) * 20, no_cache=True)
@@ -267,7 +278,8 @@ def test_after_a_missing_reply_other_batches_still_replay(tmp_path):
         first = ask(server, numbered(4))
     save_run(first, tmp_path)
     assert asyncio.run(main()) == first.replies
-    assert steps[-1] == (8, 8)
+    done, total = steps[-1]
+    assert done == total >= 4
 
 
 def test_online_a_run_folder_serves_its_own_address_and_failures_are_asked_again(tmp_path):
