@@ -16,7 +16,8 @@ from judgecal.cli.demo import DEMO_SETTINGS
 from judgecal.core.prompt import Message
 from judgecal.errors import InputError, RunError
 from judgecal.models.calls import Request
-from judgecal.models.local import LocalModel, folder_version
+from judgecal.models.local import LocalBackend, folder_version
+from judgecal.models.spending import Budget
 
 NAME = DEMO_SETTINGS["model"].removeprefix("local:")
 needs_runtime = pytest.mark.skipif(not find_spec("mistralrs"), reason="needs the local extra")
@@ -26,11 +27,15 @@ def request(text, temperature=0.0, max_tokens=8, **more):
     return Request((Message("user", text),), temperature, max_tokens, **more)
 
 
+def local(name):
+    return LocalBackend(name, Budget(None, None))
+
+
 def ask(model, *requests):
     async def ask_together():
         return await asyncio.gather(*map(model.ask, requests))
 
-    return asyncio.run(ask_together())
+    return [reply for reply, _ in asyncio.run(ask_together())]
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +46,13 @@ def environment():
 
 @pytest.fixture(scope="module")
 def model():
-    model = LocalModel(NAME)
+    model = local(NAME)
     ask(model, request("Hello", max_tokens=1))
     return model
 
 
 def python(code, environment):
-    start = f"from tests.test_local import *; model = LocalModel(NAME); {code}"
+    start = f"from tests.test_local import *; model = local(NAME); {code}"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, "-c", start], env=environment, **pipes)
 
@@ -55,7 +60,7 @@ def python(code, environment):
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "mistralrs", None)
     with pytest.raises(InputError, match=r"pip install '\.\[local\]'"):
-        LocalModel(NAME)
+        local(NAME)
 
 
 def test_a_folders_version_follows_its_files(tmp_path):
@@ -104,7 +109,7 @@ def test_a_call_after_a_cancelled_one_is_answered(model):
         first.cancel()
         return await model.ask(request("Tell a long story.", max_tokens=2))
 
-    assert asyncio.run(cancel_then_ask()).output_tokens == 2
+    assert asyncio.run(cancel_then_ask())[0].output_tokens == 2
 
 
 @needs_runtime
@@ -114,7 +119,7 @@ def test_what_is_not_a_model_ends_the_run(tmp_path, files):
         (tmp_path / name).write_text("{}")
     folder = tmp_path / "missing" if files is None else tmp_path
     with pytest.raises(RunError, match="could not be loaded") as raised:
-        ask(LocalModel(str(folder)), request("Hello"))
+        ask(local(str(folder)), request("Hello"))
     assert "\n" not in str(raised.value)
 
 
@@ -129,7 +134,7 @@ def test_a_model_that_the_hub_lacks_ends_the_run(tmp_path):
     with HTTPServer(("127.0.0.1", 0), EmptyHub) as hub:
         threading.Thread(target=hub.serve_forever).start()
         variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
-        code = "ask(LocalModel('no/such-model'), request('Hello'))"
+        code = "ask(local('no/such-model'), request('Hello'))"
         with python(code, os.environ | variables) as process:
             errors = process.communicate()[1]
         hub.shutdown()

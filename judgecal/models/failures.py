@@ -95,12 +95,10 @@ def read_failure(
     return failure(endpoint, cause, f"HTTP {status}: {message}", retry_after)
 
 
-def failure(
-    endpoint: Endpoint, cause: Cause, message: str, retry_after: float | None = None
-) -> Failure:
+def failure(endpoint: Endpoint, cause: Cause, message: str, wait: float | None = None) -> Failure:
     # Scrub before shortening, or the cut could leave half a key.
     message = " ".join(endpoint.scrub(message, is_error=True).split())
-    return Failure(cause, message[:MAX_MESSAGE_CHARS], retry_after)
+    return Failure(cause, message[:MAX_MESSAGE_CHARS], wait)
 
 
 def stopping_error(failed: Failure, endpoint: Endpoint) -> JudgecalError | None:

@@ -31,18 +31,28 @@ _COMPACT_JSON = {"x-guidance": {"whitespace_flexible": False}}
 class LocalBackend:
     """A `local:` model: one call at a time, at no cost. A replay works without its runtime."""
 
-    def __init__(self, name: str, budget: Budget, *, is_needed: bool) -> None:
+    def __init__(self, name: str, budget: Budget, *, is_needed: bool = True) -> None:
+        """`name` is a Hugging Face id or a folder. Nothing is loaded before the first call."""
+        if is_needed and not (find_spec("mistralrs") and find_spec("huggingface_hub")):
+            raise InputError(
+                f"local:{name} needs judgecal's `local` extra. Run pip install '.[local]' in a "
+                "checkout of judgecal, or pip install 'judgecal-action[local] @ git+URL' with "
+                "the URL of its repository."
+            )
         self.identity = f"local{folder_version(name)}"
         self.price = Price(name, None)
         self.window = Window(1)
         self._budget = budget
-        if is_needed:
-            self._model = LocalModel(name)
+        self._name = name
+        self._version = ""
+        self._runner: Runner | None = None
+        self._has_sampled = False
+        self._busy = threading.Lock()
 
     async def ask(self, request: Request) -> tuple[Reply, Set[Adaptation]]:
         async with self._budget.reserve(self.price, request) as reservation:
             reservation.sent = True
-            reply = await self._model.ask(request)
+            reply = await self._generate_in_thread(request)
             tokens = Tokens(reply.input_tokens, reply.output_tokens)
             self._budget.bill(reservation, self.price, tokens)
         return reply, frozenset()
@@ -50,30 +60,14 @@ class LocalBackend:
     async def close(self) -> None:
         """There is no connection to close."""
 
-
-class LocalModel:
-    def __init__(self, name: str) -> None:
-        """`name` is a Hugging Face id or a folder. Nothing is loaded before the first call."""
-        if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
-            raise InputError(
-                f"local:{name} needs judgecal's `local` extra. Run pip install '.[local]' in a "
-                "checkout of judgecal, or pip install 'judgecal-action[local] @ git+URL' with "
-                "the URL of its repository."
-            )
-        self._name = name
-        self._version = ""
-        self._runner: Runner | None = None
-        self._has_sampled = False
-        self._busy = threading.Lock()
-
-    async def ask(self, request: Request) -> Reply:
+    async def _generate_in_thread(self, request: Request) -> Reply:
         reply: Future[Reply] = Future()
 
         def work() -> None:
             with self._busy:
                 try:
                     if reply.set_running_or_notify_cancel():
-                        reply.set_result(self._answer(request))
+                        reply.set_result(self._generate(request))
                 except BaseException as error:  # A panic in Rust is not an Exception.
                     reply.set_exception(error)
 
@@ -81,7 +75,7 @@ class LocalModel:
         threading.Thread(target=work, daemon=True).start()
         return await asyncio.wrap_future(reply)
 
-    def _answer(self, request: Request) -> Reply:
+    def _generate(self, request: Request) -> Reply:
         if self._runner is None:
             self._runner, self._version = _load(self._name)
         if request.temperature and not self._has_sampled:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Protocol
 
@@ -42,27 +42,20 @@ class Backend(Protocol):
     async def close(self) -> None: ...
 
 
+@dataclass(eq=False, repr=False)
 class Model:
-    def __init__(
-        self,
-        spec: str,
-        backend: Backend,
-        store: Store | None,
-        dry_run: DryRunCounter | None,
-        advance: Callable[[int, int], None],
-        *,
-        offline: bool,
-    ) -> None:
-        """`advance` takes what to add to the run's counts of replies done and expected."""
-        self.spec = spec
-        self.backend = backend
+    spec: str
+    backend: Backend
+    _store: Store | None
+    _offline: bool
+    _dry_run: DryRunCounter | None
+    _advance: Callable[[int, int], None]
+    """Adds to the run's counts of replies done and expected."""
+
+    def __post_init__(self) -> None:
         self.records: dict[str, Record] = {}
-        self._fresh: set[str] = set()
-        self._store = store
-        self._dry_run = dry_run
-        self._advance = advance
-        self._offline = offline
-        self._endpoint_hash = short_hash(backend.identity)
+        self.fresh: set[str] = set()  # the hashes of the records that this run paid for
+        self._endpoint_hash = short_hash(self.backend.identity)
         self._in_flight: dict[str, asyncio.Event] = {}
         self._failed_in_a_row = 0
         self._refused_temperatures: set[float] = set()
@@ -108,10 +101,6 @@ class Model:
         return replies
 
     @property
-    def cached(self) -> int:
-        return len(self.records) - len(self._fresh)
-
-    @property
     def replayed(self) -> bool:
         return "replayed" in self._adaptations
 
@@ -130,7 +119,7 @@ class Model:
         return ModelUse(model=self.spec, versions=tuple(sorted(self._versions - {""})), notes=notes)
 
     def drop_outdated(self) -> bool:
-        self._current_versions = {self.records[h].reply.model_version for h in self._fresh} - {""}
+        self._current_versions = {self.records[h].reply.model_version for h in self.fresh} - {""}
         current = self._without_outdated(self.records)
         if len(current) == len(self.records):
             return False
@@ -188,7 +177,7 @@ class Model:
         finally:
             self._in_flight.pop(request_hash).set()
         record = self._record(request_hash, request, reply, adaptations)
-        self._fresh.add(request_hash)
+        self.fresh.add(request_hash)
         self._keep({request_hash: record})
         if self._store:
             self._store.add([record])

@@ -56,7 +56,7 @@ class ModelPool:
                 folder = run.cache or default_folder(self._env)
                 self._store = Store(folder, offline=run.offline, writable=self._sends)
             self._models[key] = Model(
-                str(spec), backend, self._store, counter, self._advance, offline=run.offline
+                str(spec), backend, self._store, run.offline, counter, self._advance
             )
         return self._models[key]
 
@@ -64,7 +64,7 @@ class ModelPool:
         budget = self._budget
         return Usage(
             calls=budget.calls,
-            cached=sum(model.cached for model in self._models.values()),
+            cached=sum(len(model.records) - len(model.fresh) for model in self._models.values()),
             input_tokens=budget.input_tokens,
             output_tokens=budget.output_tokens,
             cost_usd=budget.cost and round(budget.cost, 8),

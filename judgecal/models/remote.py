@@ -110,7 +110,7 @@ class HttpBackend:
 
         transport = self._transport = self._transport or Transport(self._endpoint)
         async with (
-            self._scheduler.concurrency,
+            self._scheduler.slots,
             self._budget.reserve(self.price, call.request) as reservation,
             self._limiter.slot(call.request.rough_tokens) as sent,
         ):

@@ -34,9 +34,7 @@ class Scheduler:
     def __init__(self, concurrency: int | None, rpm: float | None) -> None:
         open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 1536
         self.ceiling = concurrency or min(512, open_files // 3)
-        self.concurrency = (
-            asyncio.Semaphore(concurrency) if concurrency else contextlib.nullcontext()
-        )
+        self.slots = asyncio.Semaphore(concurrency) if concurrency else contextlib.nullcontext()
         self.spacing = 60 / rpm if rpm else 0.0
         self.next_call = 0.0
         self.last_answer = 0.0
@@ -246,13 +244,11 @@ class ModelLimiter:
             self.window.resize(max(size, self.window.size))
 
     def _earliest(self, cost: dict[Unit, int]) -> float:
-        announced = (
+        refills = (
             seen.time + allowance.seconds_until(self._spent[unit] - seen.spent[unit] + cost[unit])
             for unit, (allowance, seen) in self._allowances.items()
         )
-        return max(
-            self._scheduler.next_call, self._paused_until, self._rate.next_call(), *announced
-        )
+        return max(self._scheduler.next_call, self._paused_until, self._rate.next_call(), *refills)
 
 
 def read_allowances(headers: Mapping[str, str], latency: float) -> Iterator[Allowance]:

@@ -125,8 +125,7 @@ class DryRunCounter:
 
     def __init__(self) -> None:
         self._hashes: set[str] = set()
-        self._input_tokens = self._output_tokens = 0
-        self._cost: float | None = 0.0
+        self._budget = Budget(None, None)
         self._first_prompts: list[tuple[bool, tuple[Message, ...]]] = []
 
     def watch(self, requests: Iterable[Request]) -> Iterator[Request]:
@@ -143,10 +142,7 @@ class DryRunCounter:
         if request_hash not in self._hashes:
             self._hashes.add(request_hash)
             written = min(request.max_tokens or USUAL_REPLY_TOKENS, USUAL_REPLY_TOKENS)
-            self._input_tokens += request.rough_tokens
-            self._output_tokens += written
-            dollars = price.of(Tokens(request.rough_tokens, written))
-            self._cost = None if dollars is None or self._cost is None else self._cost + dollars
+            self._budget.bill(Reservation(0), price, Tokens(request.rough_tokens, written))
 
     def forecast(self, cached: int) -> Forecast:
         """Shows the judge's prompt in preference to the probe's, since the user wrote it."""
@@ -154,8 +150,8 @@ class DryRunCounter:
         return Forecast(
             calls=len(self._hashes),
             cached=cached,
-            input_tokens=self._input_tokens,
-            output_tokens=self._output_tokens,
-            cost_usd=self._cost,
+            input_tokens=self._budget.input_tokens,
+            output_tokens=self._budget.output_tokens,
+            cost_usd=self._budget.cost,
             first_prompt=prompt,
         )

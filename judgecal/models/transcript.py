@@ -9,8 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
-from pydantic_core import to_json
+from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic_core import from_json, to_json
 
 from judgecal.errors import InputError
 from judgecal.models.calls import Adaptation, Reply, Request
@@ -39,16 +39,6 @@ class Record:
     @property
     def failed(self) -> bool:
         return self.reply.problem in ("call failed", "prompt too long")
-
-
-class _Header(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-    format: int
-
-
-class _Manifest(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-    failed_calls: list[Record] = []
 
 
 @cache
@@ -128,7 +118,7 @@ def read_run_folder(folder: Path) -> Iterator[Record]:
             return
         with path.open("rb") as lines:
             if not HEADER.startswith(header := lines.readline()):  # ours, whole or cut off
-                check_format(_Header.model_validate_json(header).format, path)
+                check_format(from_json(header)["format"], path)
             for line in lines:
                 try:
                     yield record_codec().validate_json(line)
@@ -138,8 +128,9 @@ def read_run_folder(folder: Path) -> Iterator[Record]:
                         raise
         if manifest.is_file():
             path = manifest
-            yield from _Manifest.model_validate_json(manifest.read_bytes()).failed_calls
-    except (OSError, ValueError):
+            failed = from_json(manifest.read_bytes()).get("failed_calls", ())
+            yield from map(record_codec().validate_python, failed)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise InputError(
             f"{path} is damaged or cannot be read. Restore it, or set `cache` to another folder."
         ) from None

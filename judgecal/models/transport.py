@@ -75,6 +75,7 @@ class Transport:
             if tokens and not error_in(status, body) and (read := api.reply(body, request)):
                 text, version = scrub(read.text), scrub(api.version(body))
                 reply = Reply(text, read.problem, 0.0, version, tokens.input, tokens.output)
-                return Response(reply, headers, tokens, api.reply_id(body))
+                reply_id = "" if read.problem == "prompt too long" else api.reply_id(body)
+                return Response(reply, headers, tokens, reply_id)
         failed = read_failure(endpoint, status, body, response.text, read_retry_after(headers))
         return Response(failed, headers, tokens)

@@ -127,16 +127,17 @@ def test_progress_counts_stored_and_fresh_replies():
 
 
 def test_a_local_model_is_stored_counted_and_asked_one_call_at_a_time(monkeypatch):
-    class Scripted:
-        def __init__(self, name):
-            self.turn = asyncio.Lock()
+    running = []
 
-        async def ask(self, request):
-            assert not self.turn.locked()
-            async with self.turn:
-                return await asyncio.sleep(0.001, Reply("ok", input_tokens=3, output_tokens=1))
+    async def generate(backend, request):
+        running.append(request)
+        await asyncio.sleep(0.001)
+        assert running == [request]
+        running.clear()
+        return Reply("ok", input_tokens=3, output_tokens=1)
 
-    monkeypatch.setattr("judgecal.models.local.LocalModel", Scripted)
+    monkeypatch.setattr("judgecal.models.local.find_spec", lambda name: True)
+    monkeypatch.setattr("judgecal.models.local.LocalBackend._generate_in_thread", generate)
     with pytest.raises(RunError, match="max-calls"):
         ask(None, numbered(5), model="local:m", max_calls=2)
     usage = ask(None, numbered(5), model="local:m", max_cost=1).pool.usage()

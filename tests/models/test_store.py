@@ -213,6 +213,14 @@ def test_a_damaged_run_folder_is_named(tmp_path, content):
         ask(None, [request()], cache=tmp_path, offline=True)
 
 
+@pytest.mark.parametrize("text", ["", "[]", '{"failed_calls": 3}', '{"failed_calls": [{}]}'])
+def test_a_damaged_manifest_is_named(tmp_path, text):
+    (tmp_path / "replies.jsonl").write_text('{"format":1}\n')
+    (tmp_path / "manifest.json").write_text(text)
+    with pytest.raises(InputError, match=r"manifest\.json is damaged"):
+        ask(None, [request()], cache=tmp_path, offline=True)
+
+
 def test_a_file_of_replies_that_was_cut_off_anywhere_gives_its_whole_lines(tmp_path):
     with FakeProvider(lambda call: f"雨 {call.text}") as server:
         path = save_run(ask(server, numbered(2), no_cache=True), tmp_path) / "replies.jsonl"
