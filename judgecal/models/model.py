@@ -1,69 +1,66 @@
 """One model in a run: answers from what is already known, and asks for the rest."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Protocol
 
-from judgecal.core.concurrency import OnProgress
 from judgecal.errors import MissingReplyError, RunError
-from judgecal.models.calls import Reply, Request
-from judgecal.models.forecast import Tally
-from judgecal.models.quirks import NOTES, Quirk, ignores_temperature
+from judgecal.models.apis.base import generation
+from judgecal.models.calls import Adaptation, Reply, Request
 from judgecal.models.scheduler import Window
-from judgecal.models.spending import Price
+from judgecal.models.spending import DryRunCounter, Price
 from judgecal.models.store import Store
-from judgecal.models.transcript import Record, question_of, short_digest
+from judgecal.models.transcript import Record, hash_requests, short_hash
 from judgecal.results.usage import ModelUse
 
 OnReply = Callable[[int, Reply], None]
 NOT_SENT = Reply("A dry run makes no call.", "call failed")
-FEWEST_FAILURES, MOST_FAILURES = 10, 1000
+MIN_FAILED_CALLS, MAX_FAILED_CALLS = 10, 1000
 """Bounds on the failed calls in a row that end a run."""
+MAX_LOOKUP_REQUESTS = 128
+NOTES: dict[Adaptation, str] = {
+    "temperature": "The model refused the temperature, so none was sent and it used its own.",
+    "cap name": "The model refused the token cap's name, so the cap went under its other name.",
+    "schema": "The model refused a JSON schema, so only the prompt asked for JSON.",
+    "reasoning effort": "The model refused `reasoning-effort`, so none was sent.",
+    "prompt cache": "The model refused the marks for prompt caching, so none were sent.",
+    "replayed": "A gateway answered from its response cache, so repeats were not independent.",
+}
 
 
-class Source(Protocol):
+class Backend(Protocol):
     """Where fresh replies come from."""
 
     identity: str
     price: Price
     window: Window
 
-    async def ask(self, request: Request) -> tuple[Reply, Set[Quirk]]: ...
+    async def ask(self, request: Request) -> tuple[Reply, Set[Adaptation]]: ...
 
     async def close(self) -> None: ...
 
 
-@dataclass
-class Shared:
-    """What the models of a run have in common."""
-
-    store: Store | None
-    offline: bool
-    tally: Tally | None
-    """Set in a dry run."""
-    on_progress: OnProgress | None
-    done: int = field(default=0, init=False)
-    total: int = field(default=0, init=False)
-
-    def advance(self, done: int, total: int = 0) -> None:
-        self.done += done
-        self.total += total
-        if self.on_progress and not self.tally:
-            self.on_progress(self.done, self.total)
-
-
+@dataclass(eq=False, repr=False)
 class Model:
-    def __init__(self, spec: str, source: Source, shared: Shared) -> None:
-        self.spec = spec
-        self.source = source
+    spec: str
+    backend: Backend
+    _store: Store | None
+    _offline: bool
+    _dry_run: DryRunCounter | None
+    _advance: Callable[[int, int], None]
+    """Adds to the run's counts of replies done and expected."""
+
+    def __post_init__(self) -> None:
         self.records: dict[str, Record] = {}
-        self.from_store: set[str] = set()
-        self._shared = shared
-        self._server = short_digest(source.identity)
-        self._under_way: dict[str, asyncio.Event] = {}
+        self.fresh: set[str] = set()  # the hashes of the records that this run paid for
+        self._endpoint_hash = short_hash(self.backend.identity)
+        self._in_flight: dict[str, asyncio.Event] = {}
         self._failed_in_a_row = 0
         self._refused_temperatures: set[float] = set()
+        self._versions: set[str] = set()
+        self._adaptations: set[Adaptation] = set()
         self._current_versions: set[str] = set()
 
     async def ask_all(
@@ -71,33 +68,32 @@ class Model:
     ) -> list[Reply]:
         """The replies in order. `on_reply` sees each as it comes, and may raise to stop."""
         replies: list[Reply] = []
+        window, looked_up = self.backend.window, self._look_up(requests, count)
 
         def deliver(index: int, request: Request, record: Record) -> None:
             replies[index] = record.reply
-            if "temperature" in record.quirks:
+            if "temperature" in record.adaptations:
                 self._refused_temperatures.add(request.temperature)
-            self._shared.advance(1)
             if on_reply:
                 on_reply(index, record.reply)
 
-        async def ask(index: int, request: Request, question: str) -> None:
-            deliver(index, request, await self._ask_once(request, question))
+        async def ask(index: int, request: Request, request_hash: str) -> None:
+            record = await self._ask_once(request, request_hash)
+            self._advance(1, 0)
+            deliver(index, request, record)
 
-        self._shared.advance(0, count)
-        tally, window = self._shared.tally, self.source.window
         try:
             async with asyncio.TaskGroup() as calls:
-                for index, request in enumerate(tally.watch(requests) if tally else requests):
+                for index, (request, request_hash, record) in enumerate(looked_up):
                     replies.append(NOT_SENT)
-                    question = question_of(self.spec, request)
-                    if record := self._known(question):
+                    if record:
                         deliver(index, request, record)
-                    elif tally:
-                        tally.add(question, request, self.source.price)
+                    elif self._dry_run:
+                        self._dry_run.add(request_hash, request, self.backend.price)
                     else:
-                        await window.take()
-                        call = calls.create_task(ask(index, request, question))
-                        call.add_done_callback(lambda _: window.give_back())
+                        await window.acquire()
+                        call = calls.create_task(ask(index, request, request_hash))
+                        call.add_done_callback(lambda _: window.release())
                     if index % 256 == 255:
                         await asyncio.sleep(0)  # stored replies must not hold up Ctrl-C
         except ExceptionGroup as group:
@@ -106,7 +102,7 @@ class Model:
 
     @property
     def replayed(self) -> bool:
-        return any("replayed" in record.quirks for record in self.records.values())
+        return "replayed" in self._adaptations
 
     def temperature_note(self, temperature: float) -> str | None:
         if temperature in self._refused_temperatures:
@@ -114,87 +110,99 @@ class Model:
                 f"{self.spec} refused temperature {temperature:g}, "
                 "so none was sent and it used its own."
             )
-        if any(map(ignores_temperature, (self.spec, *_versions(self.records.values())))):
+        if any(generation(name, "gemini") >= 3.6 for name in (self.spec, *self._versions)):
             return f"Temperature {temperature:g} was sent, but {self.spec} is known to ignore it."
         return None
 
     def use(self) -> ModelUse:
-        quirks = {quirk for record in self.records.values() for quirk in record.quirks}
-        return ModelUse(
-            model=self.spec,
-            versions=tuple(sorted(_versions(self.records.values()))),
-            notes=tuple(note for quirk, note in NOTES.items() if quirk in quirks),
-        )
+        notes = tuple(note for name, note in NOTES.items() if name in self._adaptations)
+        return ModelUse(model=self.spec, versions=tuple(sorted(self._versions - {""})), notes=notes)
 
     def drop_outdated(self) -> bool:
-        self._current_versions = _versions(
-            record for record in self.records.values() if record.question not in self.from_store
-        )
-        outdated = {name for name in self.from_store if self._is_outdated(self.records[name])}
-        self.from_store -= outdated
-        for question in outdated:
-            del self.records[question]
-        return bool(outdated)
+        self._current_versions = {self.records[h].reply.model_version for h in self.fresh} - {""}
+        current = self._without_outdated(self.records)
+        if len(current) == len(self.records):
+            return False
+        self.records, self._versions, self._adaptations = {}, set(), set()
+        self._keep(current)
+        return True
 
-    def _is_outdated(self, record: Record) -> bool:
-        version = record.reply.model_version
-        return bool(version and self._current_versions) and version not in self._current_versions
+    def _without_outdated(self, records: Mapping[str, Record]) -> Mapping[str, Record]:
+        if not self._current_versions:
+            return records
+        versions = {"", *self._current_versions}
+        return {h: r for h, r in records.items() if r.reply.model_version in versions}
 
-    def _known(self, question: str) -> Record | None:
-        if question in self.records:
-            return self.records[question]
-        store = self._shared.store
-        record = store.find(question, self._server) if store else None
-        if record and not self._is_outdated(record):
-            self.records[question] = record
-            self.from_store.add(question)
-            return record
-        if self._shared.offline and not self._shared.tally:
-            raise MissingReplyError(
-                f"A reply from {self.spec} is not stored, and `offline` allows no call. "
-                "Set `cache` to the folder of a run with the same files and settings, "
-                "or leave out `offline`."
-            )
-        return None
+    def _keep(self, records: Mapping[str, Record]) -> None:
+        self.records |= records
+        self._versions |= {record.reply.model_version for record in records.values()}
+        self._adaptations |= {name for record in records.values() for name in record.adaptations}
 
-    async def _ask_once(self, request: Request, question: str) -> Record:
+    def _look_up(
+        self, requests: Iterable[Request], count: int
+    ) -> Iterator[tuple[Request, str, Record | None]]:
+        """Each request, its hash and any known reply. Reads ahead only while no call is needed."""
+        self._advance(0, count)
+        watched = self._dry_run.watch(requests) if self._dry_run else requests
+        hashed, size = hash_requests(self.spec, watched), 1
+        while chunk := list(islice(hashed, size)):
+            unknown = [each for _, each in chunk if each not in self.records]
+            stored = self._store.find(unknown, self._endpoint_hash) if self._store else {}
+            self._keep(self._without_outdated(stored))
+            found = [(request, each, self.records.get(each)) for request, each in chunk]
+            known = len([record for _, _, record in found if record])
+            needs_calls = known < len(chunk) and not self._dry_run
+            if needs_calls and self._offline:
+                self._advance(0, -count)  # the rest of the batch will never come
+                raise MissingReplyError(
+                    f"A reply from {self.spec} is not stored, and `offline` allows no call. "
+                    "Set `cache` to the folder of a run with the same files and settings, "
+                    "or leave out `offline`."
+                )
+            if known:
+                self._advance(known, 0)
+            yield from found
+            size = 1 if needs_calls else min(2 * size, MAX_LOOKUP_REQUESTS)
+            count -= len(chunk)
+
+    async def _ask_once(self, request: Request, request_hash: str) -> Record:
         """Waits for an identical request under way, and takes over if that one is cancelled."""
-        while question in self._under_way:
-            await self._under_way[question].wait()
-        if question in self.records:
-            return self.records[question]
-        self._under_way[question] = asyncio.Event()
+        while request_hash in self._in_flight:
+            await self._in_flight[request_hash].wait()
+        if request_hash in self.records:
+            return self.records[request_hash]
+        self._in_flight[request_hash] = asyncio.Event()
         try:
-            reply, quirks = await self.source.ask(request)
+            reply, adaptations = await self.backend.ask(request)
         finally:
-            self._under_way.pop(question).set()
-        record = self.records[question] = self._record(question, request, reply, quirks)
-        if self._shared.store:
-            self._shared.store.add([record])
-        self._check_health(record.reply)
+            self._in_flight.pop(request_hash).set()
+        record = self._record(request_hash, request, reply, adaptations)
+        self.fresh.add(request_hash)
+        self._keep({request_hash: record})
+        if self._store:
+            self._store.add([record])
+        self._stop_if_failing(record.reply)
         return record
 
-    def _check_health(self, reply: Reply) -> None:
-        """Items that always fail finish last and together, so a good run earns more leeway."""
+    def _stop_if_failing(self, reply: Reply) -> None:
+        """Allows more failures in a row after many replies, as items that fail finish last."""
         self._failed_in_a_row = self._failed_in_a_row + 1 if reply.problem == "call failed" else 0
         others = len(self.records) - self._failed_in_a_row
-        if self._failed_in_a_row >= max(FEWEST_FAILURES, min(others, MOST_FAILURES)):
+        if self._failed_in_a_row >= max(MIN_FAILED_CALLS, min(others, MAX_FAILED_CALLS)):
             message = f"Call after call to {self.spec} failed. The last error follows."
             raise RunError(message, reply.text)
 
-    def _record(self, question: str, request: Request, reply: Reply, quirks: Set[Quirk]) -> Record:
+    def _record(
+        self, request_hash: str, request: Request, reply: Reply, adaptations: Set[Adaptation]
+    ) -> Record:
         # JSON can carry half a surrogate pair, which no file or terminal takes.
         text, version = (
             part.encode(errors="replace").decode() for part in (reply.text, reply.model_version)
         )
         reply = replace(reply, text=text, model_version=version, latency=round(reply.latency, 3))
-        record = Record(question, self._server, reply, tuple(sorted(quirks)))
+        record = Record(request_hash, self._endpoint_hash, reply, tuple(sorted(adaptations)))
         # A cap that the request did not set is not in the key, so raising it would change nothing.
         hit_other_cap = reply.problem == "cut off" and request.max_tokens is None
         is_blank = not (reply.problem or reply.text.strip())
-        is_spoilt = record.failed or is_blank or hit_other_cap or "replayed" in quirks
-        return replace(record, reusable=False) if is_spoilt else record
-
-
-def _versions(records: Iterable[Record]) -> set[str]:
-    return {record.reply.model_version for record in records} - {""}
+        cacheable = not (record.failed or is_blank or hit_other_cap or "replayed" in adaptations)
+        return record if cacheable else replace(record, reusable=False)

@@ -5,7 +5,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from judgecal.models.transcript import FORMAT, Record, check_format, read_run_folder, record_codec
@@ -26,32 +26,46 @@ def import_replies(run_folder: Path, cache: Path) -> int:
 
 
 class Store:
-    """A store that cannot be read or written costs calls, but never the run."""
+    """If the file cannot be read or written, the run goes on and makes the calls again."""
 
     def __init__(self, folder: Path, *, offline: bool = False, writable: bool = True) -> None:
         self._path = folder / DATABASE_FILE
         self._offline = offline
         self._writable = writable
-        self._recorded = {record.question: record for record in read_run_folder(folder)}
+        self._notes: list[str] = []
+        self._recorded = {record.request_hash: record for record in read_run_folder(folder)}
         self._database = self._open()
         # This run may be about to write its own transcript over that one.
         self.add(self._recorded.values(), replace=False)
 
-    def find(self, question: str, server: str) -> Record | None:
-        recorded = self._recorded.get(question)
-        if recorded and self._offline:
-            return recorded
-        if self._database:
-            with contextlib.suppress(sqlite3.Error, ValueError):
-                query = "SELECT record FROM replies WHERE question = ? AND server = ?"
-                if row := self._database.execute(query, (question, server)).fetchone():
-                    return record_codec().validate_json(row[0])
-        return recorded if recorded and recorded.reusable and recorded.server == server else None
+    def find(self, hashes: Sequence[str], endpoint_hash: str) -> dict[str, Record]:
+        """The records that there are, by request hash. Offline, a run folder's come first."""
+        recorded = {each: self._recorded[each] for each in hashes if each in self._recorded}
+        if self._offline:
+            return self._select([h for h in hashes if h not in recorded], endpoint_hash) | recorded
+        usable = (r for r in recorded.values() if r.reusable and r.endpoint_hash == endpoint_hash)
+        return {r.request_hash: r for r in usable} | self._select(hashes, endpoint_hash)
+
+    def _select(self, hashes: Sequence[str], endpoint_hash: str) -> dict[str, Record]:
+        found: dict[str, Record] = {}
+        if not (self._database and hashes):
+            return found
+        marks, load = ",".join("?" * len(hashes)), record_codec().validator.validate_json
+        query = f"SELECT record FROM replies WHERE server = ? AND question IN ({marks})"
+        with contextlib.suppress(sqlite3.Error):
+            for (row,) in self._database.execute(query, (endpoint_hash, *hashes)).fetchall():
+                try:
+                    record = load(row)
+                except ValueError:
+                    continue  # a damaged row is asked for again
+                found[record.request_hash] = record
+        return found
 
     def add(self, records: Iterable[Record], *, replace: bool = True) -> int:
         if not (self._database and self._writable):
             return 0
-        rows = [(r.question, r.server, record_codec().dump_json(r)) for r in records if r.reusable]
+        dump = record_codec().dump_json
+        rows = ((r.request_hash, r.endpoint_hash, dump(r)) for r in records if r.reusable)
         statement = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO replies VALUES (?, ?, ?)"
         try:
             with self._database:
@@ -60,7 +74,13 @@ class Store:
             self._stop_writing(error)
             return 0
 
+    def take_notes(self) -> list[str]:
+        notes, self._notes = self._notes, []
+        return notes
+
     def close(self) -> None:
+        for note in self.take_notes():
+            logging.getLogger("judgecal").warning("%s", note)
         if self._database:
             self._database.close()
 
@@ -84,21 +104,28 @@ class Store:
             on_error.callback(database.close)
             found = database.execute("PRAGMA user_version").fetchone()[0]
             check_format(found, self._path)
+            _check_is_ours(database)
             if self._writable and not found:
                 _create(database)
             # With a write-ahead log, a commit outlives the process without waiting for the disk.
             database.execute("PRAGMA synchronous = NORMAL")
+            database.execute("PRAGMA cache_size = -9000")  # KiB: the index of 100,000 replies
             on_error.pop_all()
         return database
 
     def _stop_writing(self, error: Exception) -> None:
         self._writable = False
-        logging.getLogger("judgecal").warning(
-            "New replies cannot be stored in %s (%s), so the next run will ask for them again. "
-            "Set `cache` to another folder.",
-            self._path,
-            error,
+        self._notes.append(
+            f"New replies cannot be stored in {self._path} ({error}), so the next run will ask "
+            "for them again. Set `cache` to another folder."
         )
+
+
+def _check_is_ours(database: sqlite3.Connection) -> None:
+    if database.execute("SELECT 1 FROM sqlite_master").fetchall():
+        columns = [row[1] for row in database.execute("PRAGMA table_info(replies)")]
+        if columns != ["question", "server", "record"]:
+            raise sqlite3.DatabaseError("it is another program's database")
 
 
 def _create(database: sqlite3.Connection) -> None:

@@ -5,30 +5,34 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic_core import from_json, to_json
 
 from judgecal.errors import InputError
-from judgecal.models.calls import Reply, Request
-from judgecal.models.quirks import Quirk
+from judgecal.models.calls import Adaptation, Reply, Request
 
 FORMAT = 1
+HEADER = b'{"format":%d}\n' % FORMAT
 REPLIES_FILE = "replies.jsonl"
 MANIFEST = "manifest.json"
+_BY_HASH = attrgetter("request_hash")
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    __pydantic_config__ = ConfigDict(allow_inf_nan=False)
+    """A reply as it is stored. The aliases are the keys in the files."""
 
-    question: str
-    """A digest of the model and the whole request."""
-    server: str
-    """A digest of the endpoint, kept apart so that a replay need not know the address."""
+    __pydantic_config__ = ConfigDict(allow_inf_nan=False, serialize_by_alias=True)
+
+    request_hash: Annotated[str, Field(alias="question")]
+    endpoint_hash: Annotated[str, Field(alias="server")]
+    """Kept apart from the request's, so that a replay need not know the address."""
     reply: Reply
-    quirks: tuple[Quirk, ...] = ()
+    adaptations: Annotated[tuple[Adaptation, ...], Field(alias="quirks")] = ()
     reusable: bool = True
     """False where only a replay of the same run may use it, and any other run asks again."""
 
@@ -37,29 +41,41 @@ class Record:
         return self.reply.problem in ("call failed", "prompt too long")
 
 
-class _Header(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-    format: int
-
-
-class _Manifest(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-    failed_calls: list[Record] = []
-
-
 @cache
 def record_codec() -> TypeAdapter[Record]:
     return TypeAdapter(Record)
 
 
-def short_digest(text: str) -> str:
+def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def question_of(spec: str, request: Request) -> str:
-    messages = [(message.role, message.content) for message in request.messages]
-    settings = [float(request.temperature), request.max_tokens, request.reasoning_effort]
-    return short_digest(json.dumps([spec, messages, settings, request.schema, request.repeat]))
+def hash_requests(spec: str, requests: Iterable[Request]) -> Iterator[tuple[Request, str]]:
+    """Pairs each request with the `short_hash` of this list, as `json.dumps` writes it:
+
+        [spec, [[role, content], ...], [temperature, max_tokens, reasoning_effort], schema, repeat]
+
+    A batch mostly differs in the last content alone, so the JSON around that is reused.
+    """
+    previous = None
+    for request in requests:
+        prefix, last, schema = request.messages[:-1], request.messages[-1], request.schema
+        settings = float(request.temperature), request.max_tokens, request.reasoning_effort
+        # Equal schemas may order their keys differently, hence the id.
+        rest = prefix, last.role, settings, id(schema), schema, request.repeat
+        if rest != previous:
+            previous = rest
+            messages = [*((message.role, message.content) for message in prefix), (last.role, "")]
+            start = hashlib.sha256(json.dumps([spec, messages]).removesuffix('""]]]').encode())
+            end = b"]], " + json.dumps([settings, schema, request.repeat])[1:].encode()
+        digest = start.copy()
+        digest.update(_json_string(last.content) + end)
+        yield request, digest.hexdigest()[:32]
+
+
+def _json_string(text: str) -> bytes:
+    # pydantic is three times as fast, and gives the same bytes for ASCII other than DEL.
+    return to_json(text) if text.isascii() and "\x7f" not in text else json.dumps(text).encode()
 
 
 def check_format(found: int, path: Path) -> None:
@@ -72,24 +88,22 @@ def check_format(found: int, path: Path) -> None:
 
 class Transcript:
     def __init__(self, records: Iterable[Record]) -> None:
-        self._records = sorted(records, key=lambda record: record.question)
+        self._replies: list[Record] = []
+        self._failed: list[Record] = []
+        for record in records:
+            (self._failed if record.failed else self._replies).append(record)
 
     @property
     def failed_calls(self) -> list[dict[str, Any]]:
-        failed = (record for record in self._records if record.failed)
+        failed = sorted(self._failed, key=_BY_HASH)
         return [record_codec().dump_python(record, mode="json") for record in failed]
 
     def lines(self) -> Iterator[bytes]:
-        yield b'{"format":%d}\n' % FORMAT
-        yield from (record_codec().dump_json(r) + b"\n" for r in self._records if not r.failed)
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / REPLIES_FILE).open("wb") as file:
-            file.write(b'{"format":%d}\n' % FORMAT)
-            for record in self._records:
-                if not record.failed:
-                    file.write(record_codec().dump_json(record) + b"\n")
+        """The content of `REPLIES_FILE`."""
+        yield HEADER
+        dump = record_codec().serializer.to_json
+        for record in sorted(self._replies, key=_BY_HASH):
+            yield dump(record) + b"\n"
 
 
 def read_run_folder(folder: Path) -> Iterator[Record]:
@@ -99,12 +113,20 @@ def read_run_folder(folder: Path) -> Iterator[Record]:
         if not path.is_file():
             return
         with path.open("rb") as lines:
-            check_format(_Header.model_validate_json(lines.readline()).format, path)
-            yield from (record_codec().validate_json(line) for line in lines if line.strip())
+            if not HEADER.startswith(header := lines.readline()):  # ours, whole or cut off
+                check_format(from_json(header)["format"], path)
+            for line in lines:
+                try:
+                    yield record_codec().validate_json(line)
+                except ValueError:
+                    # A full disk or a killed run leaves a last line with no end.
+                    if line.strip() and line.endswith(b"\n"):
+                        raise
         if manifest.is_file():
             path = manifest
-            yield from _Manifest.model_validate_json(manifest.read_bytes()).failed_calls
-    except (OSError, ValueError):
+            failed = from_json(manifest.read_bytes()).get("failed_calls", ())
+            yield from map(record_codec().validate_python, failed)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise InputError(
             f"{path} is damaged or cannot be read. Restore it, or set `cache` to another folder."
         ) from None

@@ -104,6 +104,7 @@ class _Runner:
             with self._optional(BASE_LABELS):
                 self._add_base_labels(check.candidate, data, labels)
         self._probe = load_probe(check.probe) if check.probe else None
+        self._notes += self._probe.notes if self._probe else ()
         self._probed = pool.model(check.probe.model) if check.probe else None
 
     def _add(
@@ -163,7 +164,7 @@ class _Runner:
         }
         measured = self._measure(paired)
         gate, verdict = decide(measured, check.gate)
-        notes = sorted({*self._notes, *(self._probe.notes if self._probe else ())})
+        notes = sorted({*self._notes, *pool.take_notes()})
         report = Report(
             gate=gate,
             probe=measured.probe,

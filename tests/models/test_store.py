@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import json
 import signal
 import sqlite3
 import statistics
@@ -12,11 +11,12 @@ from pathlib import Path
 import pytest
 
 from judgecal.core.specs import RunSpec
-from judgecal.errors import InputError, RunError
+from judgecal.errors import InputError, MissingReplyError
 from judgecal.models.pool import ModelPool
 from judgecal.models.store import default_folder, import_replies
+from judgecal.models.transcript import read_run_folder
 from tests.fakes.provider import FakeProvider, Response
-from tests.models.asking import ask, echo, error, numbered, repeats, request, spec
+from tests.models.asking import ask, echo, error, numbered, repeats, request, save_run, spec
 
 ASK_IN_A_PROCESS = """
 import asyncio, sys
@@ -33,13 +33,6 @@ def start(server, cache):
     command = [sys.executable, "-c", ASK_IN_A_PROCESS, server.url, cache]
     root = Path(__file__).parents[2]
     return subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-
-
-def save_run(asked, folder):
-    transcript = asked.pool.transcript()
-    transcript.save(folder)
-    (folder / "manifest.json").write_text(json.dumps({"failed_calls": transcript.failed_calls}))
-    return folder
 
 
 def test_repeats_are_separate_samples_and_only_new_ones_are_asked():
@@ -88,6 +81,17 @@ def test_an_empty_reply_is_asked_for_again_by_the_next_run(tmp_path, blank):
         assert ask(server, numbered(2), cache=folder, offline=True).texts == [blank or ""] * 2
         for cache in ({}, {"cache": folder}):
             assert ask(server, numbered(2), **cache).texts == ["item 0", "item 1"]
+
+
+def test_a_long_batch_with_gaps_in_the_store_asks_for_the_gaps_and_keeps_its_order():
+    gaps, seen = {0, 130, 131, 299}, []
+    with FakeProvider(echo) as server:
+        ask(server, [each for number, each in enumerate(numbered(300)) if number not in gaps])
+        server.calls.clear()
+        asked = ask(server, numbered(300) * 2, on_reply=lambda index, _: seen.append(index))
+    assert asked.texts == [f"item {number}" for number in range(300)] * 2
+    assert sorted(call.text for call in server.calls) == sorted(f"item {n}" for n in gaps)
+    assert (sorted(seen), asked.pool.usage().cached) == (list(range(600)), 296)
 
 
 def test_identical_requests_are_asked_once_even_without_a_store():
@@ -152,6 +156,35 @@ def test_a_store_that_cannot_be_written_costs_a_warning_and_not_the_run(tmp_path
     assert caplog.text.count("cannot be stored") == 1
 
 
+def test_a_warning_that_is_taken_comes_once_and_is_not_logged(tmp_path, caplog):
+    async def main(server):
+        async with ModelPool(RunSpec(cache=tmp_path), env={}) as pool:
+            model = pool.model(spec("openai:simulated", server.url))
+            assert pool.take_notes() == []
+            with contextlib.closing(sqlite3.connect(tmp_path / "replies.sqlite")) as database:
+                database.execute("DROP TABLE replies")
+            await model.ask_all(numbered(3), 3)
+            return pool.take_notes(), pool.take_notes()
+
+    with FakeProvider(echo) as server:
+        [note], later = asyncio.run(main(server))
+    assert note.startswith("New replies cannot be stored")
+    assert (later, caplog.text) == ([], "")
+
+
+@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize("table", ["customers (name)", "replies (ticket, author, text)"])
+def test_another_programs_database_is_left_as_it_is(tmp_path, caplog, table, version):
+    path = tmp_path / "replies.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(f"CREATE TABLE {table}; PRAGMA user_version = {version}")
+    before = path.read_bytes()
+    with FakeProvider(echo) as server:
+        assert ask(server, numbered(2), cache=tmp_path).texts == ["item 0", "item 1"]
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: before}
+    assert caplog.text.count("another program's database") == 1
+
+
 def test_a_newer_format_is_refused_before_any_call(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "replies.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
@@ -164,11 +197,42 @@ def test_a_newer_format_is_refused_before_any_call(tmp_path):
     assert server.calls == []
 
 
-@pytest.mark.parametrize("line", [b"[1]", b'{"question": 3}', b"\xff", b"[" * 100_000])
-def test_a_damaged_run_folder_is_named(tmp_path, line):
-    (tmp_path / "replies.jsonl").write_bytes(b'{"format":1}\n' + line)
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(b'{"format":1}\n%s\n' % line for line in (b"[1]", b'{"question": 3}', b"\xff")),
+        pytest.param(b'{"format":1}\n' + b"[" * 100_000 + b"\n", id="deep"),
+        b'{"format":1}\n{"question":"92\n{"question":"78',
+        b'{"form\n',
+        b'{"input": "A file of labels", "label": "pass"}',
+    ],
+)
+def test_a_damaged_run_folder_is_named(tmp_path, content):
+    (tmp_path / "replies.jsonl").write_bytes(content)
     with pytest.raises(InputError, match=r"replies\.jsonl is damaged"):
         ask(None, [request()], cache=tmp_path, offline=True)
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"failed_calls": 3}', '{"failed_calls": [{}]}'])
+def test_a_damaged_manifest_is_named(tmp_path, text):
+    (tmp_path / "replies.jsonl").write_text('{"format":1}\n')
+    (tmp_path / "manifest.json").write_text(text)
+    with pytest.raises(InputError, match=r"manifest\.json is damaged"):
+        ask(None, [request()], cache=tmp_path, offline=True)
+
+
+def test_a_file_of_replies_that_was_cut_off_anywhere_gives_its_whole_lines(tmp_path):
+    with FakeProvider(lambda call: f"雨 {call.text}") as server:
+        path = save_run(ask(server, numbered(2), no_cache=True), tmp_path) / "replies.jsonl"
+        whole, records = path.read_bytes(), list(read_run_folder(tmp_path))
+        for size in range(len(whole)):
+            path.write_bytes(whole[:size])
+            # A line that lacks only its line break is whole.
+            count = max(0, whole[: size + 1].count(b"\n") - 1)
+            assert list(read_run_folder(tmp_path)) == records[:count]
+        path.write_bytes(whole[:-20])
+        usage = ask(server, numbered(2), cache=tmp_path).pool.usage()
+    assert (usage.cached, usage.calls) == (1, 1)
 
 
 def awkward(call):
@@ -204,8 +268,26 @@ def test_a_run_folder_replays_all_of_a_run_with_no_environment(tmp_path, model, 
 
 @pytest.mark.parametrize("model", ["bedrock:x", "ollama:x", "anthropic:x", "local:x"])
 def test_offline_a_missing_reply_ends_the_run_and_no_key_is_asked_for(model):
-    with pytest.raises(RunError, match="not stored"):
+    with pytest.raises(MissingReplyError, match="not stored"):
         ask(None, [request()], model=model, offline=True)
+
+
+def test_after_a_missing_reply_other_batches_still_replay(tmp_path):
+    async def main():
+        run = RunSpec(cache=tmp_path, offline=True)
+        async with ModelPool(run, lambda *step: steps.append(step), env={}) as pool:
+            model = pool.model(spec())
+            with pytest.raises(MissingReplyError):
+                await model.ask_all(numbered(9), 9)
+            return await model.ask_all(numbered(4), 4)
+
+    steps = []
+    with FakeProvider(echo) as server:
+        first = ask(server, numbered(4))
+    save_run(first, tmp_path)
+    assert asyncio.run(main()) == first.replies
+    done, total = steps[-1]
+    assert done == total >= 4
 
 
 def test_online_a_run_folder_serves_its_own_address_and_failures_are_asked_again(tmp_path):
