@@ -35,7 +35,7 @@ def verbosity_bias(evidence: Evidence) -> Finding | Untested:
         return too_few(len(strata), FEWEST_ITEMS, "scored items")
     lengths = np.array([[len(text) for text in item.outputs] for item in evidence.labels.items])
     lead = lengths[:, 0] - lengths[:, 1:].sum(axis=1)
-    columns = ranks(lead[scored]), _favour(evidence), evidence.human[scored]
+    columns = ranks(lead[scored].astype(np.float64)), _favour(evidence), evidence.human[scored]
     length, favour, human = within(np.column_stack(columns), strata).T
     # Fractional scores still vary inside a stratum.
     length, favour = _net_of(human, length), _net_of(human, favour)

@@ -32,7 +32,7 @@ class ClassRuler:
         return np.array([places[label] for label in labels], dtype=float)
 
     def distance(self, first: Floats, second: Floats) -> Floats:
-        return np.minimum(np.abs(first - second), 1)
+        return np.minimum(np.abs(first - second), 1.0)
 
     def nearest_point(self, values: Floats) -> Floats:
         return values

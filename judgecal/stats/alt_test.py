@@ -42,5 +42,5 @@ def alt_test(votes: Floats, verdicts: Floats, *, scores: bool) -> AltTest | None
 
 def _alignment(own: Floats, others: Floats, scores: bool) -> Floats:
     gaps = others - own[:, None]
-    alignment: Floats = -np.sqrt(np.nanmean(gaps**2, axis=1)) if scores else (gaps == 0).sum(axis=1)
-    return alignment
+    alignment = -np.sqrt(np.nanmean(gaps**2, axis=1)) if scores else (gaps == 0).sum(axis=1)
+    return np.asarray(alignment, dtype=np.float64)

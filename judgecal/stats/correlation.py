@@ -49,7 +49,7 @@ def _pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
         anchor = np.take_along_axis(values, weights.argmax(axis=0)[None, :], axis=0)
         offsets = values - anchor
         centre: Floats = np.einsum("ij,ij->j", offsets, weights) / weights.sum(axis=0)
-        return offsets - centre
+        return np.asarray(offsets - centre)
 
     x, y = centred(x), centred(y)
     return np.clip(ratio(moment(x, y), np.sqrt(moment(x, x) * moment(y, y))), -1, 1)
