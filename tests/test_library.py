@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 import threading
 
@@ -57,14 +58,17 @@ def test_a_parameter_that_cannot_be_filled_is_refused(judge, message):
 
 
 def test_a_plain_function_is_never_called_twice_at_once():
-    lock = threading.Lock()
+    calls, second_call, overlaps = itertools.count(), threading.Event(), []
 
     def fragile(output):
-        assert lock.acquire(blocking=False)
-        lock.release()
+        if next(calls) == 0:  # The first call stays open, so that another worker would join it.
+            overlaps.append(second_call.wait(timeout=1))
+        else:
+            second_call.set()
         return "up" in output
 
-    assert judgecal.validate(fragile, ITEMS).validation.unscored == 0
+    assert judgecal.validate(fragile, ITEMS).validation.confusion.model_dump() == MATRIX
+    assert overlaps == [False]
 
 
 def test_an_exception_or_none_leaves_its_item_unscored():
