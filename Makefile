@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/demo-ready
 	$(BIN)/judgecal demo
 
+# The tests' files are UTF-8, whatever the locale.
 test: .venv/test-ready
-	$(BIN)/pytest
+	PYTHONUTF8=1 $(BIN)/pytest
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .

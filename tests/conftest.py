@@ -2,22 +2,37 @@ import os
 
 import pytest
 
-PROVIDER_VARIABLES = (
-    "OPENAI_",
-    "AZURE_OPENAI_",
-    "ANTHROPIC_",
-    "OPENROUTER_",
-    "GEMINI_",
-    "AWS_BEARER",
+# By prefix: keys and addresses, a runner's or a git hook's job, and the terminal's looks.
+FOREIGN_VARIABLES = (
+    *("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "OPENROUTER_", "OLLAMA_"),
+    *("GEMINI_", "GOOGLE_API_KEY", "AWS_BEARER"),
+    *("GITHUB_", "ACTIONS_", "RUNNER_", "INPUT_", "GIT_"),
+    *("FORCE_COLOR", "NO_COLOR", "PY_COLORS", "CLICOLOR", "TTY_", "TERM", "COLUMNS", "LINES"),
+    "PYTHONIOENCODING",
+    "ALL_PROXY",  # httpx refuses to start with a SOCKS proxy, even for an exempt host
 )
 
 
-@pytest.fixture(autouse=True)
-def isolated_environment(monkeypatch, tmp_path_factory):
-    """No test sees the developer's keys or stored replies."""
+def pytest_configure():
+    """Not a fixture, because typer and the skip marks read the environment on import."""
     for name in list(os.environ):
-        if name.startswith((*PROVIDER_VARIABLES, "GOOGLE_API_KEY")):
-            monkeypatch.delenv(name)
+        if name.upper().startswith(FOREIGN_VARIABLES):
+            del os.environ[name]
+    os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
+
+    # Downloads may need the developer's proxy, which cannot reach the tests' servers.
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    exempt = ",".join(filter(None, [exempt, "127.0.0.1", "localhost"]))
+    os.environ.update(no_proxy=exempt, NO_PROXY=exempt)
+
+    # A developer's own OLLAMA_HOST names a server that has no `smol`.
+    if server := os.environ.get("JUDGECAL_OLLAMA"):
+        os.environ["OLLAMA_HOST"] = server
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(monkeypatch, tmp_path_factory):
+    """No test sees the developer's stored replies, or another test's."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
 

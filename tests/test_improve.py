@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -22,6 +23,7 @@ ITEMS = rows(tp=45, fn=45, tn=90)
 CHAT = json.dumps(
     [{"role": "system", "content": "Grade the café's answer."}, {"role": "user", "content": PROMPT}]
 )
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
 
 
 def is_rewrite(call):
@@ -53,6 +55,7 @@ def improve(folder, server, **settings):
     ],
     ids=["plain", "no last line end", "windows", "front matter", "chat"],
 )
+@needs_git
 def test_a_gain_that_holds_comes_as_a_diff_that_git_applies(tmp_path, saved):
     files = write_project(tmp_path, ITEMS)
     (tmp_path / "judge.md").write_bytes(saved.encode())
@@ -126,7 +129,7 @@ def test_it_obeys_the_caps_and_the_store(tmp_path):
         assert RULE in judgecal(tmp_path, *options, "--max-calls", 0).stdout
 
 
-@pytest.mark.skipif("OLLAMA_HOST" not in os.environ, reason="needs an Ollama server at OLLAMA_HOST")
+@pytest.mark.skipif("OLLAMA_HOST" not in os.environ, reason="needs JUDGECAL_OLLAMA")
 def test_it_runs_to_the_end_on_a_real_server(tmp_path):
     sums = [
         {"input": f"{n} + 2", "output": str(n + 2 + n % 2), "label": "fail" if n % 2 else "pass"}
@@ -141,6 +144,7 @@ def test_it_runs_to_the_end_on_a_real_server(tmp_path):
     assert json.loads(done.stdout)["candidates"]
 
 
+@needs_git
 def test_a_prompt_outside_the_current_folder_gets_a_diff_for_its_own(tmp_path):
     write_project(tmp_path, ITEMS)
     (tmp_path / "sub").mkdir()

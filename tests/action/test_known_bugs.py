@@ -38,14 +38,21 @@ def test_it_needs_no_git_and_ignores_another_pythons_environment(project, tmp_pa
     assert "Failed (worse)" in project.comment
 
 
-def test_a_refused_loopback_address_explains_the_containers_network(project):
+@pytest.mark.parametrize("in_container", [True, False])
+def test_a_refused_loopback_address_explains_a_containers_network(
+    project, monkeypatch, tmp_path, in_container
+):
     """A server on the runner cannot be reached at localhost, which is the container."""
+    mark = tmp_path / ".dockerenv"
+    monkeypatch.setattr("judgecal.models.failures.CONTAINER_MARKS", [mark])
+    if in_container:
+        mark.touch()
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         result = project.run("push", base_url=f"http://127.0.0.1:{closed.getsockname()[1]}/v1")
     assert result.code == 3
-    assert "172.17.0.1" in result.summary
-    assert "container" in result.summary
+    assert "Cannot reach" in result.summary
+    assert ("172.17.0.1" in result.summary) == in_container
 
 
 def test_the_comment_is_found_at_position_250(project, github):

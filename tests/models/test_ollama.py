@@ -11,7 +11,7 @@ from judgecal.errors import RunError
 from judgecal.models.calls import Request
 from tests.models.asking import APIS, asking, request
 
-pytestmark = pytest.mark.skipif("OLLAMA_HOST" not in os.environ, reason="OLLAMA_HOST is not set")
+pytestmark = pytest.mark.skipif("OLLAMA_HOST" not in os.environ, reason="needs JUDGECAL_OLLAMA")
 
 
 def ask(model, one_request):
