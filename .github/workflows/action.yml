@@ -44,4 +44,4 @@ jobs:
           REPORT: ${{ steps.judgecal.outputs.report-path }}
         run: |
           test "$(printf %.3f "$KAPPA")" = 0.800
-          test -O "$REPORT"
+          test "$(stat -c %u "$REPORT")" = "$(stat -c %u .)"

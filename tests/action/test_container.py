@@ -27,9 +27,12 @@ from tests.action.project import (
 )
 from tests.fakes.github import REPOSITORY, TOKEN
 
+# Only on request: these build images, and need containers that share the host's network.
 pytestmark = pytest.mark.skipif(
-    not (os.environ.get("DOCKER_HOST") and shutil.which("act")), reason="needs DOCKER_HOST and act"
+    not os.environ.get("JUDGECAL_CONTAINERS"), reason="needs JUDGECAL_CONTAINERS=1, Docker and act"
 )
+OLLAMA = os.environ.get("JUDGECAL_OLLAMA")
+needs_ollama = pytest.mark.skipif(not OLLAMA, reason="needs JUDGECAL_OLLAMA")
 
 ACT_SETS = ("INPUT_", "OPENAI_", "GITHUB_ACTION", "GITHUB_EVENT", "GITHUB_WORKSPACE")
 ACT_SETS += ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_WORKFLOW")
@@ -121,11 +124,11 @@ def test_two_judges_in_a_matrix(project, action, github):
     assert sorted(each.name.split("-")[1] for each in github.artifacts) == ["accuracy", "tone"]
 
 
-@pytest.mark.skipif(not os.environ.get("OLLAMA_HOST"), reason="needs OLLAMA_HOST, serving `smol`")
+@needs_ollama
 def test_a_real_model_and_acts_own_artifact_server(project, action, tmp_path):
     inputs = {
         "model": "ollama:smol",
-        "base-url": f"http://{os.environ['OLLAMA_HOST']}",
+        "base-url": f"http://{OLLAMA}",
         "judge": JUDGE,
         "labels": LABELS,
         "max-tokens": 120,
@@ -152,9 +155,41 @@ def test_a_real_model_and_acts_own_artifact_server(project, action, tmp_path):
     assert report["validation"]["scored"] > 0
 
 
+@needs_ollama
+def test_the_readmes_workflow_on_a_real_model(project, action):
+    """The workflow as printed, but for OWNER, the model's name, OPENAI_BASE_URL and `repeats`.
+
+    The probe's 30 calls take minutes on a CPU, and front matter cannot cap them, so it makes two.
+    act mounts the workspace in place of actions/checkout.
+    """
+    readme = (ROOT / "README.md").read_text()
+    printed = re.search(r"(?s)```yaml\n(.*?)```", readme)[1]
+    adapted = yaml.safe_load(printed.replace("OWNER", "owner"))
+    adapted["on"] = adapted.pop(True)  # YAML 1.1 reads `on` as true
+    step = adapted["jobs"]["judge"]["steps"][-1]
+    step["with"]["model"] = re.sub(":.*", ":smol", step["with"]["model"])
+    step["with"]["repeats"] = 2
+    step["env"]["OPENAI_BASE_URL"] = f"http://{OLLAMA}/v1"
+
+    project.main = {WORKFLOW: yaml.safe_dump(adapted), step["with"]["labels"]: jsonl(rows(2))}
+    judge = "---\nmax-tokens: 120\n---\nPass the answer if the sum is right."
+    project.start("pull_request", {step["with"]["judge"]: judge})
+    code, log, _ = act(project, action, "--secret", f"OPENAI_API_KEY={KEY}")
+
+    assert code == 1  # two items can pass no gate
+    assert "verdict=INCONCLUSIVE" in log
+    assert "### ❌ Failed" in project.comment
+    assert re.search(r"Scored: [12]\b", project.comment)
+    assert "Runs: 2 usable" in project.comment
+    assert "`openai:smol` answered as `smol`" in project.comment
+    assert "[artifact]" in project.comment
+
+
 def test_this_repositorys_own_workflow(project, action):
     project.start("pull_request", UNRELATED)
     shutil.copytree(action, project.workspace, dirs_exist_ok=True)
+    if os.geteuid() == 0:
+        os.chown(project.workspace, 1001, 1001)  # as on a runner
     own = ROOT / ".github/workflows/action.yml"
     assert act(project, action, "--workflows", own)[0] == 0
     assert "simulated judge" in project.comment
