@@ -6,13 +6,15 @@ BIN := .venv/bin
 demo: .venv/demo-ready
 	$(BIN)/judgecal demo
 
+# The tests' files are UTF-8, whatever the locale.
 test: .venv/test-ready
-	$(BIN)/pytest
+	PYTHONUTF8=1 $(BIN)/pytest
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 lock: $(BIN)/uv
 	$(LOCK) -o requirements.txt

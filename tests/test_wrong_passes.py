@@ -65,7 +65,7 @@ def test_each_judge_is_read_in_its_own_words(model, labels, settings):
 
 @pytest.mark.parametrize("labels", [("yes", "no"), (1, 0), (True, False)])
 def test_two_judges_that_would_read_the_labels_differently_are_not_compared(model, labels):
-    with pytest.raises(InputError, match="depend on one prompt's front matter. Set `pass-label`"):
+    with pytest.raises(InputError, match=r"depend on one prompt's front matter. Set `pass-label`"):
         judgecal.compare(RIGHT, WRONG, relabelled(rows(tp=50, tn=50), *labels), **model[0])
     assert model[1].calls == []
 
@@ -174,7 +174,7 @@ def test_a_judges_own_score_is_not_taken_for_the_label(column):
         {"output": f"Reply {n}", "Status": ["FAIL", "PASS"][n % 2], column: n % 2}
         for n in range(40)
     ]
-    with pytest.raises(InputError, match="may be the judge's own. Set `label-column`"):
+    with pytest.raises(InputError, match=r"may be the judge's own. Set `label-column`"):
         judgecal.validate(labels=items, verdict_column="Status")
     assert judgecal.validate(labels=items, verdict_column="Status", label_column=column).gate.passed
 

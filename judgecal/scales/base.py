@@ -90,7 +90,7 @@ class Scale(ABC):
 
     def distance(self, first: Floats, second: Floats) -> Floats:
         """In points. Any two classes are one point apart."""
-        return np.minimum(np.abs(first - second), 1)
+        return np.minimum(np.abs(first - second), 1.0)
 
     def nearest_point(self, values: Floats) -> Floats:
         return values

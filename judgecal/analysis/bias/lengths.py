@@ -29,7 +29,7 @@ def verbosity_bias(paired: Paired) -> BiasResult | Untested:
     freedom = len(strata) - len(np.unique(strata)) - 2
     if len(strata) < FEWEST_ITEMS:
         return too_few(len(strata), FEWEST_ITEMS, "scored items")
-    lead = paired.lengths[:, 1] - paired.lengths[:, 2:].sum(axis=1)
+    lead = (paired.lengths[:, 1] - paired.lengths[:, 2:].sum(axis=1)).astype(float)
     columns = ranks(lead[scored]), paired.scale.merit(paired.verdicts[scored]), paired.human[scored]
     length, favour, human = within(np.column_stack(columns), strata).T
     # Fractional scores still vary inside a stratum.
