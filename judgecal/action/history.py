@@ -104,12 +104,7 @@ def _series(run: Run, settings: Settings) -> str:
     """A digest of what decides the verdicts. A new threshold or file format leaves it the same."""
     given = non_default(settings, ignoring=("Probe", "Gate"))
     prompt = run.check.candidate and run.check.candidate.prompt
-    # The tied items come last, and have no label.
-    rows = (
-        zip(run.data.items, run.candidate.labels, strict=False)
-        if run.data and run.candidate
-        else ()
-    )
+    rows = zip(run.items, run.candidate.labels, strict=False) if run.candidate else ()
     return digest(
         {name: value for name, value in given.items() if name not in BESIDE_THE_VERDICTS},
         prompt and prompt.text,

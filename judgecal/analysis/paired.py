@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import PLAIN, JudgeInfo, Judgments, Label, Problem, Variant
+from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Judgments, Label, Problem, Variant
 from judgecal.results.validation import DatasetSummary
 from judgecal.scales.base import HALF_A_POINT, Scale
 from judgecal.scales.labels import Labels
@@ -89,30 +89,25 @@ def pair(
     items = [item for item in data.items if item.id in labels.consensus]
     ids = [item.id for item in items]
     ties = [i.id for i in data.items if i.id in labels.votes and i.id not in labels.consensus]
-    columns = table[judge]
-    plain = [columns[PLAIN][id_] for id_ in ids]
+    columns = {variant: list(map(each.get, ids)) for variant, each in table[judge].items()}
+    plain = cast(list[Judgment], columns[PLAIN])
+    texts = [item.input for item in items], *zip(*(item.outputs for item in items), strict=True)
     decoding = (
         [data.code_page.note(data.source, quotes=not withholds_text)] if data.code_page else []
     )
     return Paired(
         judge=judge,
         scale=labels.scale,
-        labels=[labels.consensus[id_] for id_ in ids],
-        said={
-            variant: [column[id_].verdict if id_ in column else None for id_ in ids]
-            for variant, column in columns.items()
-        },
-        asked={
-            variant: np.array([id_ in column for id_ in ids], dtype=bool)
-            for variant, column in columns.items()
-        },
+        labels=list(map(labels.consensus.__getitem__, ids)),
+        said={name: [j.verdict if j else None for j in each] for name, each in columns.items()},
+        asked={name: np.fromiter(map(bool, each), bool) for name, each in columns.items()},
         problems=[each.problem for each in plain],
         latencies=[each.latency for each in plain],
-        in_prompt=np.array([id_ in judge.in_prompt for id_ in ids], dtype=bool),
-        lengths=np.array([(len(item.input), *map(len, item.outputs)) for item in items]),
+        in_prompt=np.fromiter(map(judge.in_prompt.__contains__, ids), bool),
+        lengths=np.column_stack([np.fromiter(map(len, each), int) for each in texts]),
         annotators=labels.annotators,
         votes=[labels.votes.get(id_, ()) for id_ in (*ids, *ties)],
-        said_on_ties=[columns[PLAIN][id_].verdict for id_ in ties],
+        said_on_ties=[table[judge][PLAIN][id_].verdict for id_ in ties],
         excerpt=lambda at: excerpt_of(items[at], plain[at].reasoning, withholds_text),
         dataset=DatasetSummary(
             source=data.source,

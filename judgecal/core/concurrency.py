@@ -1,8 +1,10 @@
 """Runs coroutines side by side, and until a signal stops them."""
 
 import asyncio
+import gc
 import signal
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from judgecal.errors import RunError
@@ -10,6 +12,17 @@ from judgecal.errors import RunError
 T = TypeVar("T")
 OnProgress = Callable[[int, int], None]
 """Takes the replies so far, and their total."""
+
+
+@contextmanager
+def few_collections() -> Iterator[None]:
+    """Runs the garbage collector rarely, as its passes over every item free almost nothing."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 async def together(*work: Awaitable[T]) -> list[T]:

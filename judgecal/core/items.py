@@ -24,7 +24,8 @@ class Item(NamedTuple):
     @property
     def usual_text(self) -> str:
         """What a judge is taken to see where nothing says otherwise: input, output and context."""
-        return "\n".join([self.input, *self.outputs, *context(self.fields).values()])
+        others = context(self.fields).values() if self.fields else ()
+        return "\n".join([self.input, *self.outputs, *others])
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -39,18 +40,23 @@ def read_marks(
         texts = map(to_text, listed or [""]) if isinstance(listed, list) else [text or ""]
         return tuple("" if mark.casefold() in blank else mark for mark in map(_tidy, texts))
 
-    marks = []
+    @cache
+    def marks_of(cells: tuple[str | None, ...]) -> Marks:
+        own = split(cells[0]) if columns.label else ()
+        votes = tuple(mark for cell in cells[bool(columns.label) :] for mark in split(cell))
+        return own or votes, votes or own
+
+    label_columns = [*filter(None, [columns.label]), *columns.annotators]
+    rows = list(zip(*map(table.column, label_columns), strict=True))
+    firsts = dict(zip(reversed(rows), reversed(table.rows), strict=True))
     spellings = Spellings(table.name)
-    for row in table.rows:
-        own = split(names.cell(row.cells, columns.label)) if columns.label else ()
-        votes = tuple(
-            [m for name in columns.annotators for m in split(names.cell(row.cells, name))]
-        )
-        marks.append((own or votes, votes or own))
-        for mark in filter(None, own + votes):
-            spellings.add(mark, row.place)
-        if len(own + votes) > MAX_COLUMNS:
-            raise InputError(f"{table.name}, {row.place} has too many votes. Check `label-column`.")
+    for cells, count in Counter(rows).items():
+        place, written = firsts[cells].place, [mark for cell in cells for mark in split(cell)]
+        if len(written) > MAX_COLUMNS:
+            raise InputError(f"{table.name}, {place} has too many votes. Check `label-column`.")
+        for mark in filter(None, written):
+            spellings.add(mark, place, count)
+    marks = list(map(marks_of, rows))
     if not any(any(deciding) for deciding, _ in marks):
         raise InputError(f"{table.name} has no labelled rows. Add labels, or set `label-column`.")
     for mark in spellings.counts:
@@ -107,29 +113,25 @@ def build_labels(
     scale: Scale,
 ) -> Labels:
     meanings = _meanings(spellings, scale)
-    annotators = _annotator_names(columns, max(len(cast) for _, cast in marks))
+    annotators = _annotator_names(columns, max(len(cast) for _, cast in set(marks)))
+    labels: dict[Marks, Label | None] = {}
+    cast_votes: dict[Marks, tuple[Label | None, ...]] = {}
+    for deciding, cast in set(marks):
+        if given := [meanings[mark] for mark in deciding if mark]:
+            labels[deciding, cast] = scale.consensus(given) if len(given) > 1 else given[0]
+            padded = (*map(meanings.get, cast), *[None] * len(annotators))
+            cast_votes[deciding, cast] = padded[: len(annotators)]
 
-    @cache
-    def read(
-        deciding: tuple[str, ...], cast: tuple[str, ...]
-    ) -> tuple[Label | None, tuple[Label | None, ...]]:
-        given = [meanings[mark] for mark in deciding if mark]
-        votes = (*map(meanings.get, cast), *[None] * len(annotators))[: len(annotators)]
-        return scale.consensus(given) if len(given) > 1 else given[0], votes
-
-    consensus, votes = {}, {}
-    for item, (deciding, cast) in zip(items, marks, strict=True):
-        if any(deciding):
-            label, each = read(deciding, cast)
-            if label is not None:
-                consensus[item.id] = label
-            if each or label is None:
-                votes[item.id] = each
+    ids = [item.id for item in items]
+    found = zip(ids, map(labels.get, marks), strict=True)
+    consensus = {id_: label for id_, label in found if label is not None}
+    voted = zip(ids, map(cast_votes.get, marks), strict=True) if annotators else ()
+    votes = {id_: each for id_, each in voted if each}
     if not consensus:
         raise InputError(
             f"{spellings.source} has no item on which the annotators agree. Add a vote."
         )
-    unlabelled = sum(not any(deciding) for deciding, _ in marks)
+    unlabelled = len(items) - len(votes or consensus)
     return Labels(scale, consensus, annotators, votes, unlabelled)
 
 

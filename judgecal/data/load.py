@@ -31,7 +31,6 @@ def load_data(
     marks, spellings = read_marks(table, columns, readings[0].kind)
     used = scale or agreed_scale(spellings, columns, readings)
     data = build_dataset(table, columns, used.outputs)
-    del table  # The items keep what they need of the rows.
     labels = build_labels(data.items, marks, spellings, columns, used)
     if not scale and len(set(labels.consensus.values())) == 1:
         spellings.refuse_one_class()

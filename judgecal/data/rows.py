@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 from judgecal.core.limits import MAX_COLUMNS, MAX_ITEM, check_size, too_long
-from judgecal.core.names import fold
+from judgecal.core.names import cell, fold
 from judgecal.core.specs import CodePage, InputFile, Rows
 from judgecal.core.values import json_error, nesting_error, to_text
 from judgecal.data.sheets import Records, delimited_records, workbook_records
@@ -36,6 +36,10 @@ class RawTable:
     columns: tuple[str, ...]
     rows: list[Row]
     code_page: CodePage | None = None  # None unless it was guessed.
+
+    def column(self, name: str) -> list[str | None]:
+        """Each row's text in a column or at a dotted path; None where it has none."""
+        return [cells[name] if name in cells else cell(cells, name) for _, cells in self.rows]
 
 
 def read_table(source: TableSource, named: Sequence[str] = ()) -> RawTable:

@@ -11,8 +11,8 @@ from judgecal.analysis.measure import measure
 from judgecal.analysis.metrics import measure_metrics
 from judgecal.analysis.paired import Paired, excerpt_of, pair
 from judgecal.analysis.questions import plan_questions, select_items
-from judgecal.core.concurrency import OnProgress, together
-from judgecal.core.items import Dataset
+from judgecal.core.concurrency import OnProgress, few_collections, together
+from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import Judgments
 from judgecal.core.specs import AnalysisSpec, Check, JudgeSpec, Project
 from judgecal.data.changes import changed_labels
@@ -43,7 +43,8 @@ class Run:
 
     check: Check
     report: Report
-    data: Dataset | None
+    items: Sequence[Item]
+    """Those that were judged: the labelled ones, and then those on which the annotators tie."""
     candidate: Paired | None
     baseline: Paired | None
     probe_runs: Sequence[ProbeRun]
@@ -64,14 +65,15 @@ async def run_project(
     project: Project, on_progress: OnProgress | None = None, env: Mapping[str, str] = os.environ
 ) -> list[Run] | Forecast:
     """A run for each check, or a dry run's forecast. All input is checked before the first call."""
-    async with ModelPool(project.run, on_progress, env) as pool:
-        checks = [_Runner(check, pool) for check in project.checks]
-        await together(*(check.ask() for check in checks))
-        if project.run.dry_run:
-            return pool.forecast()
-        if pool.drop_outdated():
+    with few_collections():
+        async with ModelPool(project.run, on_progress, env) as pool:
+            checks = [_Runner(check, pool) for check in project.checks]
             await together(*(check.ask() for check in checks))
-        return [check.finish() for check in checks]
+            if project.run.dry_run:
+                return pool.forecast()
+            if pool.drop_outdated():
+                await together(*(check.ask() for check in checks))
+            return [check.finish() for check in checks]
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,9 @@ class _Runner:
             role: pair(task.data, task.labels, self._table, task.judge.info, check.withholds_text)
             for role, task in self._tasks.items()
         }
+        items = self._tasks[CANDIDATE].data.items if paired else ()
+        # Measuring needs only `paired`, and on a large run the rest is worth freeing.
+        self._tasks, self._table = {}, {}
         measured = self._measure(paired)
         gate, verdict = decide(measured, check.gate)
         notes = sorted({*self._notes, *pool.take_notes()})
@@ -179,7 +184,7 @@ class _Runner:
         return Run(
             check,
             report,
-            data=self._tasks[CANDIDATE].data if paired else None,
+            items=items,
             candidate=paired.get(CANDIDATE),
             baseline=paired.get(BASELINE),
             probe_runs=self._probe_runs,
@@ -206,7 +211,7 @@ class _Runner:
         )
 
     def _compare(self, baseline: Paired, candidate: Paired) -> Comparison:
-        analysis = self._tasks[BASELINE].analysis
+        analysis = self._check.analysis.quickly()
         validation = measure(baseline, analysis, self._check.gate)
         return compare(baseline, candidate, validation, analysis.seed)
 

@@ -15,8 +15,8 @@ class Spellings:
     places: dict[str, str] = field(default_factory=dict)
     """Where each first stands."""
 
-    def add(self, spelling: str, place: str) -> None:
-        self.counts[spelling] += 1
+    def add(self, spelling: str, place: str, count: int) -> None:
+        self.counts[spelling] += count
         self.places.setdefault(spelling, place)
 
     def words(self) -> Counter[str]:
