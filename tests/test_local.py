@@ -12,7 +12,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from judgecal.cli.demo import DEMO_SETTINGS
+from judgecal.cli.app import DEMO_SETTINGS
 from judgecal.core.prompt import Message
 from judgecal.errors import InputError, RunError
 from judgecal.models.calls import Request

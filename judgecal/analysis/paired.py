@@ -91,7 +91,8 @@ def pair(
     ties = [i.id for i in data.items if i.id in labels.votes and i.id not in labels.consensus]
     columns = {variant: list(map(each.get, ids)) for variant, each in table[judge].items()}
     plain = cast(list[Judgment], columns[PLAIN])
-    texts = [item.input for item in items], *zip(*(item.outputs for item in items), strict=True)
+    reasonings = [each.reasoning for each in plain]
+    texts = (text for item in items for text in (item.input, *item.outputs))
     decoding = (
         [data.code_page.note(data.source, quotes=not withholds_text)] if data.code_page else []
     )
@@ -104,11 +105,11 @@ def pair(
         problems=[each.problem for each in plain],
         latencies=[each.latency for each in plain],
         in_prompt=np.fromiter(map(judge.in_prompt.__contains__, ids), bool),
-        lengths=np.column_stack([np.fromiter(map(len, each), int) for each in texts]),
+        lengths=np.fromiter(map(len, texts), int).reshape(len(items), -1),
         annotators=labels.annotators,
         votes=[labels.votes.get(id_, ()) for id_ in (*ids, *ties)],
         said_on_ties=[table[judge][PLAIN][id_].verdict for id_ in ties],
-        excerpt=lambda at: excerpt_of(items[at], plain[at].reasoning, withholds_text),
+        excerpt=lambda at: excerpt_of(items[at], reasonings[at], withholds_text),
         dataset=DatasetSummary(
             source=data.source,
             columns=data.columns.by_role(),

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from judgecal.cli.demo import DEMO_SETTINGS
 from judgecal.cli.options import named, with_settings
 from judgecal.cli.output import Format, Output
 from judgecal.config.settings import Settings
+from judgecal.core import bundled
 from judgecal.core.version import VERSION
 from judgecal.errors import JudgecalError, RunError
 from judgecal.report.escape import plain
@@ -48,6 +48,23 @@ IMPROVE = [
         without=["verdict_column", "swapped_column", "out", "dry_run"],
     ),
 ]
+
+
+# The bundled example: a judge of support replies, on a model small enough for any laptop.
+DEMO_SETTINGS: dict[str, object] = {
+    "model": "local:HuggingFaceTB/SmolLM2-135M-Instruct",
+    "judge": bundled.DEMO / "judge.md",
+    "labels": bundled.DEMO / "labels.jsonl",
+    "repeats": 10,
+    "quick": True,
+    "no_cache": True,  # Live every time, and it leaves nothing in the user's store.
+}
+
+DEMO_NOTE = (
+    "The demo's own model has 135 million parameters, which makes it a poor judge. Catching a "
+    "poor judge is the point: this is the report that would stop it from being merged. The "
+    "example's items are model-labelled. To try a real judge, add --model provider:name."
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -149,7 +166,8 @@ def demo(settings: Settings) -> None:
     """Check the bundled example on a small embedded model. Needs no key."""
     from judgecal.cli import commands
 
-    commands.demo(settings)
+    commands.check(settings, Output())
+    print(f"\n{DEMO_NOTE}", file=sys.stderr)
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import typer
 
-from judgecal.cli.demo import DEMO_NOTE
 from judgecal.cli.output import Output
 from judgecal.config.resolve import resolve, resolve_data, resolve_folder, resolve_model
 from judgecal.config.settings import Settings
@@ -104,11 +103,6 @@ def improve(settings: Settings, output: Output) -> None:
         work = improve_prompt(project, settings.judge, editor, on_progress)
         improvement = run_until_stopped(work)
     output.show(improvement, render_improvement)
-
-
-def demo(settings: Settings) -> None:
-    check(settings, Output())
-    print(f"\n{DEMO_NOTE}", file=sys.stderr)
 
 
 def _run(project: Project, output: Output) -> Run:

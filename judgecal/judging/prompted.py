@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import PLAIN, REPEATED, JudgeInfo, Judgment, Variant
 from judgecal.core.prompt import Prompt
@@ -38,11 +40,11 @@ class PromptedJudge:
 
     async def judge(self, variant: Variant, items: Sequence[Item]) -> list[Judgment] | None:
         # The first replies then speak for the whole file, however it is sorted.
-        order = sorted(range(len(items)), key=lambda index: index * STRIDE % 1)
+        order = np.argsort(np.arange(len(items)) * STRIDE % 1)
         judgments = [Judgment(None, problem="call failed")] * len(items)
 
         def read(position: int, reply: Reply) -> None:
-            index = order[position]
+            index = order.item(position)
             judgments[index] = self._read(reply, items[index])
             self._guard.watch(judgments[index])
 

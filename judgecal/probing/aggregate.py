@@ -6,8 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgecal.probing.items import ProbeItems
-from judgecal.results.probe import AcrossRuns, Aggregate, ItemSpread, Shape
-from judgecal.results.regime import CEILING, DIGITS, FLOOR, classify, on_rules_scale, rescale
+from judgecal.results.probe import (
+    CEILING,
+    DIGITS,
+    FLOOR,
+    AcrossRuns,
+    Aggregate,
+    ItemSpread,
+    Shape,
+    classify,
+    on_rules_scale,
+    rescale,
+)
 
 
 def aggregate_scores(

@@ -13,7 +13,7 @@ from judgecal.core.specs import InputFile, ProbeSpec
 from judgecal.core.values import parse_json, to_text
 from judgecal.data.text import read_text
 from judgecal.errors import InputError
-from judgecal.results.regime import RULES_SCALE
+from judgecal.results.probe import RULES_SCALE
 
 BUNDLED_ITEMS = InputFile(bundled.ITEMS / "sentence-structure.json")
 BUNDLED_PROMPT = InputFile(bundled.PROMPTS / "sentence-structure-system.md")

@@ -1,22 +1,71 @@
-"""From the runs to the probe's findings."""
+"""From the probe's runs to its regime, and what to do about that."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from judgecal.core.judgments import RAISE_THE_CAP, Problem
 from judgecal.errors import RunError
 from judgecal.models.model import Model
-from judgecal.probing import advice
 from judgecal.probing.aggregate import aggregate_scores
 from judgecal.probing.items import ProbeItems
 from judgecal.probing.run import ProbeRun
-from judgecal.results.probe import Aggregate, Probe
-from judgecal.results.regime import DIGITS, MIN_CORRELATION, RULES_SCALE
+from judgecal.results.probe import DIGITS, MIN_CORRELATION, RULES_SCALE, Aggregate, Probe, Regime
 from judgecal.stats.correlation import spearman
 from judgecal.stats.probe import has_two_modes, intraclass_correlation
 
 MIN_RUNS_FOR_TWO_MODES = 80
 MANY_FAILED = 0.1
 _EXCERPT_LENGTH = 300
+
+
+FOR_REGIME: Mapping[Regime, str] = {
+    "CALIBRATED": (
+        "The model uses both ends of the scale and scores an item much the same each time. A "
+        "plain rubric should be enough; telling it to be harsh or generous may only skew it. "
+        "Confirm that on your own labelled items."
+    ),
+    "INFLATION_LIKELY": (
+        "The model often gives top scores and hardly ever low ones, so as a judge it is likely "
+        "to let poor work through. Have it list the faults before it scores, show it examples "
+        "that earn a low score, and check on your labels how many bad outputs it catches."
+    ),
+    "DEFLATION_LIKELY": (
+        "The model often gives bottom scores and hardly ever high ones, so as a judge it is "
+        "likely to reject good work. Remove any instruction to be strict, show it examples that "
+        "earn a top score, and check on your labels how many good outputs it accepts."
+    ),
+    "PICKS_A_NUMBER": (
+        "The model gives nearly the same score to everything, so its scores say little about "
+        "quality. Use another model for scoring, or ask this one for pass or fail and validate "
+        "that on labelled items."
+    ),
+    "JITTERY": (
+        "The model gives the same item very different scores from one call to the next, so one "
+        "score cannot be trusted. Lower the temperature, average three to five calls for each "
+        "item, or use a steadier model."
+    ),
+    "AMBIGUOUS": (
+        "The scores fit no clear pattern. Look in the histogram for parts of the scale that the "
+        "model avoids or crowds, and validate the judge on labelled items before relying on it."
+    ),
+}
+
+NOT_TRACKING = (
+    "The scores do not track the items: {reason}. Whatever the regime, they say little about "
+    "what was scored. Use a more capable model, or check that the probe's prompt fits its items."
+)
+
+FOR_UNREADABLE = (
+    "Use a model that can follow the JSON format, or check that `probe-prompt` and `items` agree "
+    "on the scale."
+)
+FOR_SAVED_RUNS = "Check that `items` is the file that these runs scored."
+FOR_CALL_PROBLEM: Mapping[Problem, str] = {
+    "call failed": "Check the provider's status, `model` and `base-url`, and run it again.",
+    "prompt too long": "Set `items` to fewer or shorter items, or use a model with more context.",
+    "cut off": RAISE_THE_CAP,
+    "refused": "Set `items` to ones that the model will rate, or use another model.",
+}
 
 
 def measure_probe(items: ProbeItems, runs: Sequence[ProbeRun], model: Model | None = None) -> Probe:
@@ -37,7 +86,7 @@ def measure_probe(items: ProbeItems, runs: Sequence[ProbeRun], model: Model | No
         tracks_items=reason is None,
         intraclass_correlation=consistency,
         spearman=agreement,
-        advice=advice.NOT_TRACKING.format(reason=reason) if reason else advice.FOR_REGIME[regime],
+        advice=NOT_TRACKING.format(reason=reason) if reason else FOR_REGIME[regime],
         items_name=items.name,
         scale_min=items.scale_min,
         scale_max=items.scale_max,
@@ -99,10 +148,10 @@ def _too_few_runs(usable: int, failed: Sequence[ProbeRun]) -> RunError:
         return RunError(f"{message} Add more runs.")
     replies = [(run.reply, run.error) for run in failed if run.reply]
     if not replies:
-        return RunError(f"{message} {advice.FOR_SAVED_RUNS}", failed[0].error[:_EXCERPT_LENGTH])
+        return RunError(f"{message} {FOR_SAVED_RUNS}", failed[0].error[:_EXCERPT_LENGTH])
     counts = Counter(reply.problem for reply, _ in replies).most_common()
     causes = ", ".join(f"{problem or 'unreadable'} ({count})" for problem, count in counts)
     commonest = counts[0][0]
-    remedy = advice.FOR_CALL_PROBLEM[commonest] if commonest else advice.FOR_UNREADABLE
+    remedy = FOR_CALL_PROBLEM[commonest] if commonest else FOR_UNREADABLE
     excerpt = next(f"{why}: {reply.text}" for reply, why in replies if reply.problem == commonest)
     return RunError(f"{message} Failures: {causes}. {remedy}", excerpt[:_EXCERPT_LENGTH])

@@ -14,8 +14,17 @@ from judgecal.report.blocks import (
     section,
 )
 from judgecal.report.escape import code
-from judgecal.results.probe import AcrossRuns, ItemSpread, Probe, Shape
-from judgecal.results.regime import CEILING, FLOOR, MIN_CORRELATION, RULES, RULES_SCALE
+from judgecal.results.probe import (
+    CEILING,
+    FLOOR,
+    MIN_CORRELATION,
+    RULES,
+    RULES_SCALE,
+    AcrossRuns,
+    ItemSpread,
+    Probe,
+    Shape,
+)
 from judgecal.stats.estimate import Estimate
 
 _MOST_VARIABLE = 5

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from judgecal.cli.demo import DEMO_SETTINGS
+from judgecal.cli.app import DEMO_SETTINGS
 from judgecal.config.resolve import load_prompt
 from judgecal.config.settings import Settings
 from judgecal.core.specs import InputFile

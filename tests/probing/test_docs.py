@@ -3,7 +3,7 @@ from pathlib import Path
 
 from judgecal.core.specs import InputFile
 from judgecal.probing.items import load_items
-from judgecal.results.regime import RULES
+from judgecal.results.probe import RULES
 
 PAGE = (Path(__file__).parents[2] / "docs" / "probe.md").read_text(encoding="utf-8")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from judgecal.errors import RunError
-from judgecal.probing import advice
+from judgecal.probing import measure
 from judgecal.probing.items import ProbeItems, load_items
 from judgecal.probing.measure import measure_probe
 from judgecal.probing.run import ProbeRun
@@ -31,7 +31,7 @@ def test_the_expected_scores_are_calibrated():
     probe = measure_probe(ITEMS, runs_of([EXPECTED] * 30))
     assert (probe.regime, probe.tracks_items, probe.warnings) == ("CALIBRATED", True, ())
     assert (probe.intraclass_correlation, probe.spearman) == pytest.approx((1, 1))
-    assert probe.advice == advice.FOR_REGIME["CALIBRATED"]
+    assert probe.advice == measure.FOR_REGIME["CALIBRATED"]
 
 
 def test_a_scorer_that_reads_the_items_tracks_them_despite_noise():
@@ -77,7 +77,7 @@ def test_correlations_of_exactly_a_half_track():
 
 
 def test_every_regime_has_advice():
-    assert set(advice.FOR_REGIME) == set(get_args(Regime))
+    assert set(measure.FOR_REGIME) == set(get_args(Regime))
 
 
 @pytest.mark.parametrize(("usable", "failed"), [(0, 30), (14, 16), (1, 1), (1, 0)])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from judgecal.probing.items import ProbeItems
 from judgecal.probing.measure import measure_probe
 from judgecal.probing.run import ProbeRun
-from judgecal.results.regime import RULES
+from judgecal.results.probe import RULES
 
 
 def measure(table, scale=(1, 10)):
