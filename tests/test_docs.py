@@ -15,7 +15,12 @@ from tests.fakes.judges import judgecal, obedient, rows
 from tests.fakes.provider import FakeProvider
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 DEMO_ITEMS = [json.loads(line) for line in (DEMO / "labels.jsonl").read_text().splitlines()]
 
 

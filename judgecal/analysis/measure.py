@@ -87,8 +87,11 @@ def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
     distance = paired.scale.distance(paired.human, paired.verdicts)
     wavered = paired.flips(REPEATED)
     listed = np.flatnonzero(~paired.in_prompt & ~(distance <= HALF_A_POINT))
+    # One set of field names for all: pydantic's own copies take more memory than the values.
+    names = set(Disagreement.model_fields)
     found = (
-        Disagreement(
+        Disagreement.model_construct(
+            names,
             **paired.excerpt(at)._asdict(),
             type=_type(paired, at, wavered[at]),
             label=paired.labels[at],

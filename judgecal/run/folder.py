@@ -42,6 +42,7 @@ class Folder:
         self._inputs = list(spec.inputs.values())
         # These inputs stand where their own copies would go.
         copies = {f"prompts/{setting}.md": path for setting, path in spec.inputs.items()}
+        copies |= {f"inputs/{setting}{path.suffix}": path for setting, path in spec.inputs.items()}
         if spec.replays and (spec.replays / REPLIES_FILE).exists():
             copies |= {name: spec.replays / name for name in (REPLIES_FILE, MANIFEST)}
         self._in_place = {n for n, path in copies.items() if files.is_among(self.path / n, [path])}

@@ -93,3 +93,15 @@ def test_a_providers_name_is_read_in_any_case(project):
     project.run("push", model="OpenAI:simulated")
     project.pull_request(EDITED, model="openai:sloppy")
     assert project.report["comparison"]["outcome"] == "WORSE"
+
+
+def test_the_base_is_read_in_its_own_words(project, provider):
+    def answer(call, judge=provider.answer):
+        passes = "PASS" in judge(call)
+        return "Yes" if passes != ("Be generous." in call.text) else "No"
+
+    provider.answer = answer
+    result = project.pull_request({JUDGE: prompt("Be generous.", "pass-label: no")}, threshold=0)
+    comparison = project.report["comparison"]
+    assert (result.code, comparison["outcome"]) == (1, "WORSE")
+    assert comparison["baseline"]["judge"] == f"base:{JUDGE}"

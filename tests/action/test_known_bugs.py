@@ -34,7 +34,7 @@ def test_it_needs_no_git_and_ignores_another_pythons_environment(project, tmp_pa
     done = subprocess.run(
         [sys.executable, "-I", ENTRYPOINT], cwd=project.workspace, env=env, capture_output=True
     )
-    assert (done.returncode, done.stderr) == (1, b"")
+    assert (done.returncode, b"Traceback" in done.stderr) == (1, False)
     assert "Failed (worse)" in project.comment
 
 

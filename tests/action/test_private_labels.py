@@ -64,3 +64,12 @@ def test_a_private_repository_shows_them(github, fetched):
 def test_a_public_repository_shows_its_own_labels(project, github):
     github.private = False
     assert "It makes" in project.pull_request(WORSE).summary
+
+
+def test_nor_is_the_sample_of_a_guessed_code_page(project, fetched):
+    project.start("push")
+    text = jsonl(rows()).replace("It makes", "Le résultat, vérifié: it makes")
+    (project.workspace / LABELS).write_text(text, encoding="cp1252")
+    result = project.step()
+    assert "was read as cp1252." in result.summary
+    assert "sultat" not in project.everything_published(result)

@@ -1,8 +1,10 @@
+import io
 import json
+import zipfile
 
 import pytest
 
-from tests.action.project import ITEMS, LABELS, REWORDED, jsonl, rows
+from tests.action.project import ITEMS, LABELS, REWORDED, ROOT, jsonl, rows
 from tests.fakes.provider import Response
 
 
@@ -175,3 +177,15 @@ def test_a_new_threshold_keeps_each_trend_and_issue_of_an_unnamed_matrix(project
             project.step(model=f"openai:{model}", threshold=threshold)
             assert len(project.report["trend"]["points"]) == runs
         assert states(github) == ["open"]
+
+
+def test_a_history_of_format_1_is_carried_on(project, provider, github):
+    project.env["OPENAI_BASE_URL"] = project.inputs.pop("base-url")
+    project.main[LABELS] = jsonl(row | {"topic": "sums", "grade": 3} for row in rows(20))
+    project.run("schedule", label_column="label")
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.write(ROOT / "tests/stored/format-1/schedule-history.json", "history.json")
+    github.artifacts[-1].content = content.getvalue()
+    provider.answer.lets_through = 10
+    project.run("schedule", label_column="label")
+    assert (len(project.report["trend"]["points"]), project.report["trend"]["drifted"]) == (2, True)
