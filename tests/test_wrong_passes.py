@@ -51,6 +51,8 @@ def relabelled(items, passes, fails, column="label"):
         (("Correct", "Incorrect"), {}),
         ((True, False, "is_correct"), {}),
         (("safe", "unsafe"), {"pass_label": "safe"}),
+        (("yes", "no"), {"pass_label": "yes"}),
+        ((1, 0), {"pass_label": "1"}),
     ],
 )
 def test_each_judge_is_read_in_its_own_words(model, labels, settings):
@@ -91,6 +93,13 @@ def test_a_baseline_that_seems_to_be_misread_is_a_caveat(model):
     items = rows(tp=100, tn=100)
     report = judgecal.compare(prompt("Is it wrong?"), RIGHT, items, **model[0])
     assert "the baseline mostly says the opposite" in " ".join(report.gate.caveats)
+    assert report.gate.passed
+
+
+def test_and_does_not_pass_a_candidate_that_it_may_beat(model):
+    items = relabelled(rows(tp=100, tn=100), "no", "yes")
+    report = judgecal.compare(RIGHT, WRONG, items, pass_label="no", **model[0])
+    assert (report.validation.verdict, report.comparison.outcome) == ("INCONCLUSIVE", "BETTER")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +121,7 @@ def test_front_matter_cannot_move_a_gate_to_the_other_class(model, labels, word)
     assert model[1].calls == []
 
 
-@pytest.mark.parametrize("column", ["label", "hallucinated"])
+@pytest.mark.parametrize("column", ["label", "hallucinated", "needs_correction"])
 def test_front_matter_still_settles_labels_that_only_answer_its_question(model, column):
     items = relabelled(rows(tp=100, tn=50), "no", "yes", column)
     found = judgecal.validate(WRONG, items, label_column=column, **model[0]).validation
@@ -165,6 +174,8 @@ def test_renumbered_rows_are_no_change_and_replaced_ids_are(tmp_path):
     renumbered = [item | {"id": f"q{n}", "note": "seen"} for n, item in enumerate(items[::-1])]
     assert changes(items, renumbered) == []
     bare = [{name: item[name] for name in ("id", "label", "said")} for item in items]
+    timed = [[{"label": i["label"], "said": "pass", "took": s} for i in items] for s in (1, 2)]
+    assert changes(*timed) == []
     assert changes(bare, [*bare[1:], bare[0] | {"id": "new"}]) == ["q0"]
 
 
@@ -193,6 +204,12 @@ GOOD = {"said": {"pass": True, "error": None, "judge_failed": False, "status": "
         ({"said": {"pass": False, "reason": "API error: 503"}}, "said"),
         ({"said": str({"pass": False, "error": "Too many tokens"})}, "said"),
         ({"said": {"pass": False, "errorMessage": "Too many tokens"}}, "said.pass"),
+        ({"said": {"pass": False, "judge_status": "FAILED"}}, "said"),
+        ({"said": {"pass": False, "failed": True}}, "said"),
+        ({"said": {"pass": False, "error_type": "RateLimitError"}}, "said"),
+        ({"said": {"pass": False, "reason": "Error: 429 Too Many Requests"}}, "said"),
+        ({"said": '```json\n{"error": "timeout", "pass": false}\n```'}, "said"),
+        ({"said": "FAIL", "said_error": "Too many tokens"}, "said"),
         ({"said": "FAIL", "error": "Too many tokens"}, "said"),
         ({"said": "FAIL", "Grader Reason": "API error: 503"}, "said"),
     ],
@@ -208,6 +225,9 @@ def test_a_recorded_failure_is_no_fail(bad, column):
     [
         {"pass": False, "error": ""},
         {"pass": False, "error": {}},
+        {"pass": False, "error": "-", "timeout": 30},
+        {"findings": [{"error": "It says 60 days."}], "pass": False},
+        {"reasoning": "Parse error on line 3 of the query.", "pass": False},
         {"pass": False, "errors": ["The date is wrong."], "has_error": True},
         {"pass": False, "reason": 'It printed {"error": "none left"} and stopped.'},
     ],
@@ -276,8 +296,9 @@ def test_a_fact_with_a_labels_name_can_be_shown_and_a_label_cannot(name):
     with FakeProvider(obedient) as server:
         assert run(lambda n, item: n % 9 + 3).gate.passed
         assert server.calls[0].text.startswith("Year 3\n")
-        with pytest.raises(InputError, match="would show the judge a label"):
-            run(lambda n, item: item["human"] == "pass")
+        for words in ((True, False), (5, 2), ("fail", "pass")):
+            with pytest.raises(InputError, match="would show the judge a label"):
+                run(lambda n, item, words=words: words[item["human"] == "fail"])
 
 
 def test_a_school_year_from_one_can_be_shown_beside_scores():

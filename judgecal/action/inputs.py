@@ -15,6 +15,7 @@ from judgecal.config.settings import Settings, group_of, setting
 from judgecal.core.names import option_name
 from judgecal.core.prompt import Prompt
 from judgecal.errors import InputError
+from judgecal.scales.words import TRUTH, normalize
 
 DIGEST_CHARACTERS = 6
 
@@ -73,7 +74,8 @@ def refuse_overrides(settings: Settings, prompt: Prompt, model_input: str) -> No
     for key, written in front_matter(prompt).items():
         name = model_input if key == "model" else key
         given = getattr(settings, name)
-        if given is not None and given != written:
+        is_own_word = key == "pass_label" and normalize(written) in TRUTH  # No input overrides it.
+        if given not in (None, written) and not is_own_word:
             raise InputError(
                 f"The workflow sets {option_name(name)} to {given}, but the front matter of "
                 f"{prompt.name} says {written}. Remove one of the two."

@@ -82,8 +82,19 @@ def _evidence_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChe
         if failed / comparison.baseline.items > spec.max_unscored:
             message = f"{failed:,} calls to the baseline failed, which could hide a drop in kappa"
             yield GateCheck(name="baseline", passed=False, message=message)
+        if measured.validation and _may_be_misread(comparison.baseline, measured.validation):
+            message = (
+                "the baseline says the opposite of the labels so surely that it may be the better "
+                "judge; if its yes is a fail, set `pass-label` in its front matter first"
+            )
+            yield GateCheck(name="baseline", passed=False, message=message)
     if measured.probe_error and _regime_gates(measured.validation, spec):
         yield GateCheck(name="regime", passed=False, message=NO_REGIME)
+
+
+def _may_be_misread(baseline: Validation, candidate: Validation) -> bool:
+    before, after = baseline.metrics["kappa"], candidate.metrics["kappa"]
+    return bool(before and after and is_inverted(before) and -before.value > after.high)
 
 
 def _sample_checks(validation: Validation, spec: GateSpec) -> Iterator[GateCheck]:

@@ -36,11 +36,11 @@ PAIRS = tuple(
     for stem in (*OUTPUTS, *_names("assistant summary text conversation"))
     for first, second in ("ab", "12")
 )
-PLAIN_LABELS = _names("score rating grade preference")
+PLAIN_LABELS = _names("label labels score rating grade preference winner")
 """Names for a label that may as well be a fact about the item."""
 LABELS = (
     *PLAIN_LABELS,
-    *_names("label labels verdict judgment judgement winner human"),
+    *_names("verdict judgment judgement human"),
     *_names("pass passed pass_fail pass/fail correct is_correct acceptable annotation"),
     *_names("human gold expert true expected manual final reviewer annotator", _JUDGMENTS),
     *_names("human_labels human_annotation human_winner"),

@@ -7,6 +7,14 @@ from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import Label
 from judgecal.scales.labels import Labels
 
+_KEYS: tuple[Callable[[Item], Hashable], ...] = (
+    lambda item: (item.input, item.outputs, frozenset(item.fields.items())),
+    # Another column was edited. A row with no id and no text has its line as its id.
+    lambda item: (item.id, item.input, item.outputs),
+    # The rows were renumbered.
+    lambda item: (item.input, item.outputs) if item.input or any(item.outputs) else None,
+)
+
 
 def changed_labels(
     earlier: Dataset, before: Labels, now: Dataset, after: Labels
@@ -26,29 +34,14 @@ def _join(earlier: Dataset, now: Dataset) -> dict[str, str]:
 
     Each key pairs, in the files' order, what the keys before it left over.
     """
-    keys: tuple[Callable[[Item, Dataset], Hashable], ...] = (_whole_row, _id_and_text, _text)
     partners: dict[str, str] = {}
-    for key in keys:
+    for key in _KEYS:
         taken = set(partners.values())
         waiting: defaultdict[Hashable, deque[str]] = defaultdict(deque)
         for item in now.items:
-            if item.id not in taken and (found := key(item, now)):
+            if item.id not in taken and (found := key(item)):
                 waiting[found].append(item.id)
         for item in earlier.items:
-            if item.id not in partners and (queue := waiting.get(key(item, earlier))):
+            if item.id not in partners and (queue := waiting.get(key(item))):
                 partners[item.id] = queue.popleft()
     return partners
-
-
-def _whole_row(item: Item, data: Dataset) -> Hashable:
-    return item.input, item.outputs, frozenset(item.fields.items())
-
-
-def _id_and_text(item: Item, data: Dataset) -> Hashable:
-    """For a row with another column edited, such as a note."""
-    return (item.id, item.input, item.outputs) if data.columns.id else None
-
-
-def _text(item: Item, data: Dataset) -> Hashable:
-    """For a row with a new id, as when rows are renumbered."""
-    return (item.input, item.outputs) if item.input or any(item.outputs) else None

@@ -1,5 +1,6 @@
 """Which column holds what. Where two could, the user is asked."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from judgecal.core import names
@@ -40,7 +41,8 @@ def choose_columns(
         label = _find_label(table, free, verdict)
         free.remove(label)
         judged.append(label)
-    unused = [name for name in free if _holds_labels(table, name, [label] if label else annotators)]
+    labels = _sample(table, label) if label else []
+    unused = [name for name in free if _holds_labels(table, name, labels, bool(spec.label_column))]
     free = [column for column in free if column not in unused]
     return Columns(
         id=next(iter(_called(names.IDS, free)), None),
@@ -98,21 +100,24 @@ def _sample(table: RawTable, column: str) -> list[str]:
     return [USUAL_WORDS["binary"].get(word, word) for word in words]
 
 
-def _holds_labels(table: RawTable, column: str, label_columns: Sequence[str]) -> bool:
+def _holds_labels(table: RawTable, column: str, labels: Sequence[str], is_named: bool) -> bool:
     """Whether a column that no setting names would give the label away.
 
-    Its name alone cannot tell: `grade` may be a school year, and `ground_truth` a reference.
+    Once the user has named the label column, a name such as `grade` may be a fact about the item.
     """
-    if not (names.may_hold_labels(column) or names.context({column: ""})):
+    name, has_label_name = names.fold(column), names.may_hold_labels(column)
+    if has_label_name and not (is_named and name in names.PLAIN_LABELS):
+        return True
+    if not (labels and (has_label_name or names.context({column: ""}))):
         return False
-    own = _sample(table, column)
-    # Another person's or a judge's labels need not agree with these.
-    is_anothers = names.may_hold_labels(column) and names.fold(column) not in names.PLAIN_LABELS
-    for labels in (_sample(table, name) for name in label_columns):
-        same = [word == label for word, label in zip(own, labels, strict=True) if label]
-        if sum(same) > 0.8 * len(same) or (is_anothers and set(own) & set(labels) - {""}):
-            return True
-    return False
+    pairs = [pair for pair in zip(_sample(table, column), labels, strict=True) if pair[1]]
+    if sum(own == label for own, label in pairs) > 0.8 * len(pairs):
+        return True
+    # The same labels in other words: each of its few values nearly settles the label.
+    commonest = {own: count for (own, _), count in reversed(Counter(pairs).most_common())}
+    guessed = max(Counter(label for _, label in pairs).values(), default=0)
+    misses = len(pairs) - sum(commonest.values())
+    return has_label_name and 4 * len(commonest) <= len(pairs) and 5 * misses < len(pairs) - guessed
 
 
 def _find_label(table: RawTable, free: Sequence[str], verdict: str | None) -> str:

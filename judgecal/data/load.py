@@ -22,23 +22,30 @@ _MANY_COPIES = 0.1
 
 
 def load_data(
-    spec: DataSpec, readings: Sequence[ScaleSpec] = (), *, scale: Scale | None = None
+    spec: DataSpec, readings: Sequence[ScaleSpec] = (), *, like: Scale | None = None
 ) -> tuple[Dataset, Labels]:
-    """With `scale`, the labels are read by it, and may all be of one class."""
+    """An earlier file is read `like` the present one, in its own words. It may have one class."""
     readings = readings or [spec.scale]
     table = read_table(spec.source, named_columns(spec.columns))
     columns = choose_columns(table, spec.columns, readings[0].kind, labelled=True)
     marks, spellings = read_marks(table, columns, readings[0].kind)
-    used = scale or agreed_scale(spellings, columns, readings)
-    data = build_dataset(table, columns, used.outputs)
-    labels = build_labels(data.items, marks, spellings, columns, used)
-    if not scale and len(set(labels.consensus.values())) == 1:
+    try:
+        scale = agreed_scale(spellings, columns, readings)
+    except InputError:
+        if not like:
+            raise
+        scale = like
+    if like and (scale.classes, scale.bounds) != (like.classes, like.bounds):
+        scale = like
+    data = build_dataset(table, columns, scale.outputs)
+    labels = build_labels(data.items, marks, spellings, columns, scale)
+    if not like and len(set(labels.consensus.values())) == 1:
         spellings.refuse_one_class()
 
     labelled = [item for item in data.items if item.id in labels.consensus]
     _check_filled(data, labelled)
     duplicates, warnings = _duplicates(labelled, labels)
-    notes = (*data.notes, *duplicates, *_reading_notes(labelled, columns, used))
+    notes = (*data.notes, *duplicates, *_reading_notes(labelled, columns, scale))
     return replace(data, notes=notes, warnings=tuple(warnings)), labels
 
 
@@ -96,7 +103,7 @@ def _reading_notes(items: Sequence[Item], columns: Columns, scale: Scale) -> Ite
         yield "The label 1 is read as the first output, 2 as the second, and 0 as a tie."
     if not columns.input and not columns.verdict and set(items[0].fields) - {columns.id}:
         yield "No column is read as the input. If one holds it, set `input-column`."
-    if not columns.label and "label" in map(names.fold, (*columns.hidden, *items[0].fields)):
+    if not columns.label and "label" in map(names.fold, columns.hidden):
         yield "The annotators' consensus is the label. To use a column, set `label-column`."
     if len(items) > 2 and columns.outputs and all(i.outputs == items[0].outputs for i in items):
         yield "Every item has the same output. Check `output-column`."

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judgecal.analysis.comparison import compare
 from judgecal.analysis.gate import Measurements, decide, refuse_idle_gates
@@ -100,11 +100,15 @@ class _Runner:
             data, labels = load_data(check.data, check.label_readings)
             refuse_idle_gates(check.gate, labels.scale, data.source)
             self._add(CANDIDATE, check.candidate, data, labels, check.analysis)
+            scale = labels.scale
+            with self._optional(BASE_LABELS):
+                # The baseline may answer in words that only the earlier labels have.
+                words = self._add_base_labels(check.candidate, data, labels)
+                scale = replace(scale, words={**scale.words, **words, **scale.words})
             if check.baseline:
                 with self._optional(BASELINE):
-                    self._add(BASELINE, check.baseline, data, labels, check.analysis.quickly())
-            with self._optional(BASE_LABELS):
-                self._add_base_labels(check.candidate, data, labels)
+                    quickly = check.analysis.quickly()
+                    self._add(BASELINE, check.baseline, data, replace(labels, scale=scale), quickly)
         self._probe = load_probe(check.probe) if check.probe else None
         self._notes += self._probe.notes if self._probe else ()
         self._probed = pool.model(check.probe.model) if check.probe else None
@@ -117,16 +121,22 @@ class _Runner:
         self._tasks[role] = _Task(judge, data, labels, analysis)
         self._notes += spec.prompt.notes if spec.prompt else ()
 
-    def _add_base_labels(self, candidate: JudgeSpec, data: Dataset, labels: Labels) -> None:
+    def _add_base_labels(
+        self, candidate: JudgeSpec, data: Dataset, labels: Labels
+    ) -> Mapping[str, str]:
+        """Returns the earlier labels' words."""
         check = self._check
         if not check.base_data:
-            return
-        earlier, before = load_data(check.base_data, [candidate.scale], scale=labels.scale)
+            return {}
+        reading = (check.baseline or candidate).scale
+        earlier, before = load_data(check.base_data, [reading], like=labels.scale)
         for item, old, new in changed_labels(earlier, before, data, labels):
             id_, place, *_ = excerpt_of(item, "", check.withholds_text)
             self._label_changes.append(LabelChange(id=id_, place=place, before=old, after=new))
         if self._label_changes:
-            self._add(BASE_LABELS, candidate, earlier, before, check.analysis.kappa_only())
+            on_base = replace(before, scale=labels.scale)
+            self._add(BASE_LABELS, candidate, earlier, on_base, check.analysis.kappa_only())
+        return before.scale.words
 
     @contextmanager
     def _optional(self, role: str) -> Iterator[None]:

@@ -22,7 +22,7 @@ _USUAL = USUAL_WORDS["binary"]
 _OTHER_CLASS = {PASS: FAIL, FAIL: PASS}
 _OTHER_ANSWER = {"no": "yes", "false": "true"}
 # What the name of a yes-or-no column says of its yes.
-_YES_IS_GOOD = re.compile(r"pass|(?<!in)correct|(?<!un)accept")
+_YES_IS_GOOD = re.compile(r"(is|human|gold|expert|final)?(pass(ed|fail)?|correct|accept(ed|able))")
 _YES_MAY_BE_BAD = re.compile(
     r"hallucinat|toxic|unsafe|harmful|error|violat|spam|flag|incorrect|wrong|fail"
 )
@@ -46,7 +46,7 @@ class Binary(Scale):
         words, column = spellings.words(), fold(columns.label or "")
         if spec.pass_label:
             return cls((PASS, FAIL), words=_meanings(spellings, spec.pass_label))
-        is_bare_answer = words.keys() <= TRUTH.keys() and not _YES_IS_GOOD.search(column)
+        is_bare_answer = words.keys() <= TRUTH.keys() and not _YES_IS_GOOD.fullmatch(column)
         is_clear = not is_bare_answer and set(map(_USUAL.get, words)) == {PASS, FAIL}
         if spec.front_matter_pass and not is_clear:
             scale = cls((PASS, FAIL), words=_meanings(spellings, spec.front_matter_pass))
@@ -55,20 +55,19 @@ class Binary(Scale):
                     "has labels that front matter would reverse. Correct its `pass-label`"
                 )
             return scale
-        if is_bare_answer and _YES_MAY_BE_BAD.search(column):
+        if is_bare_answer and "pass" not in column and _YES_MAY_BE_BAD.search(column):
             spellings.ask("has a label column in which yes may be the fail. Set `pass-label`")
         if len(words) == 2 and not words.keys() <= _USUAL.keys():
             spellings.ask("has labels that do not say which is the pass. Set `pass-label`")
         return cls((PASS, FAIL), words={word: _USUAL[word] for word in words if word in _USUAL})
 
     def for_judge(self, judge: JudgeSpec) -> Self:
-        """A judge's own `pass-label` says whether its yes or its no is the pass."""
+        """A judge's own `pass-label` of yes or no holds for it, whatever the setting says."""
         super().for_judge(judge)
         given, own = (
             normalize(w or "") for w in (judge.scale.pass_label, judge.scale.front_matter_pass)
         )
-        # The setting overrides the front matter, unless it leaves yes and no open.
-        chosen = own if own in TRUTH and given not in TRUTH else given or own or "yes"
+        chosen = own if own in TRUTH else given or own or "yes"
         if self.read(chosen) == PASS:
             return self
         if not (given or own):

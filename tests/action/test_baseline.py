@@ -105,3 +105,21 @@ def test_the_base_is_read_in_its_own_words(project, provider):
     comparison = project.report["comparison"]
     assert (result.code, comparison["outcome"]) == (1, "WORSE")
     assert comparison["baseline"]["judge"] == f"base:{JUDGE}"
+
+
+@pytest.mark.parametrize(
+    "words", [{"pass": "safe", "fail": "unsafe"}, {"pass": "no", "fail": "yes"}]
+)
+def test_rewording_the_labels_keeps_the_comparison_and_changes_none(project, provider, words):
+    def answer(call, judge=provider.answer):
+        verdict = judge(call).split()[-1].lower()
+        return verdict if "Be generous." in call.text else words[verdict]
+
+    provider.answer = answer
+    project.main[JUDGE] = prompt(front_matter=f"pass-label: {words['pass']}")
+    project.main[LABELS] = jsonl(row | {"label": words[row["label"]]} for row in rows())
+    project.pull_request(WORSE | {LABELS: jsonl(rows())})
+    assert (project.report["comparison"]["outcome"], project.report["label_changes"]) == (
+        "WORSE",
+        None,
+    )

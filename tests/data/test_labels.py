@@ -136,7 +136,7 @@ def test_a_bad_label_is_quoted_only_in_the_excerpt(load):
 
 
 def test_a_given_scheme_is_used_even_for_one_class():
-    _, labels = load_data(data_spec(singles("yes")), scale=BINARY)
+    _, labels = load_data(data_spec(singles("yes")), like=BINARY)
     assert (labels.scale, list(labels.consensus.values())) == (BINARY, ["pass"])
 
 
