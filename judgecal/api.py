@@ -72,9 +72,15 @@ async def probe_async(model: str, **settings: object) -> ProbeReport:
     return await _run(ProbeReport, {"model": model, **settings})
 
 
+def _is_file(name: str, source: object) -> bool:
+    """A string is a prompt's text if it has a line end or a brace, as no file's name does."""
+    if isinstance(source, str):
+        return name == "labels" or not ("\n" in source or "{" in source)
+    return isinstance(source, Path)
+
+
 def _in_memory(name: str, source: Any) -> Any:
-    """A prompt's text as a prompt and a frame as rows. No file's name has a line end or a brace."""
-    if name != "labels" and isinstance(source, str) and ("\n" in source or "{" in source):
+    if isinstance(source, str):
         return parse_prompt(source, f"the text of {name}")
     return source.to_dict("records") if hasattr(source, "to_dict") else source
 
@@ -85,22 +91,23 @@ async def _run(kind: type[R], given: Mapping[str, object], **sources: Any) -> R:
     from judgecal.run.contents import planned_files, run_contents
     from judgecal.run.folder import RUN_FOLDER, RUN_RESULTS, Folder
 
-    sources = {name: _in_memory(name, source) for name, source in sources.items()}
-    files = {name: source for name, source in sources.items() if isinstance(source, str | Path)}
-    settings = Settings.parse({**given, **files})
+    files = {name: source for name, source in sources.items() if _is_file(name, source)}
+    settings, bad_setting = Settings.parse_valid({**given, **files})
     if settings.dry_run:
         raise InputError("A dry run gives no report. Use the command's --dry-run for a forecast.")
-    out = resolve_folder(settings)
-    folder = Folder(out) if "out" in settings.model_fields_set else None
+    folder = Folder(resolve_folder(settings)) if "out" in settings.model_fields_set else None
     if folder:
         folder.clear(RUN_RESULTS)
-    project = resolve(settings, **{name: sources[name] for name in sources.keys() - files.keys()})
+    if bad_setting:
+        raise bad_setting
+    in_memory = {name: _in_memory(name, sources[name]) for name in sources if name not in files}
+    project = resolve(settings, **in_memory)
     if folder:
-        folder.reserve(planned_files(*project.checks))
+        folder.check_writable(planned_files(*project.checks))
     runs = await run_project(project)
     assert isinstance(runs, list)
     if folder:
-        folder.write(run_contents(runs[0], out), replacing=RUN_FOLDER)
+        folder.write(run_contents(runs[0], settings.for_manifest(), folder), replacing=RUN_FOLDER)
     return kind.model_validate(dict(runs[0].report))
 
 

@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -152,7 +154,7 @@ def test_a_file_that_appears_during_the_run_is_left(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "code"),
-    [(["--no-cache"], 3), (["--labels=absent.csv"], 2), (["--judge=absent.md"], 2)],
+    [(["--no-cache"], 3), (["--labels=absent.csv"], 2), (["--threshold=70"], 2)],
 )
 def test_a_run_that_does_not_finish_leaves_no_pass_behind(tmp_path, server, check, options, code):
     assert check("--output=summary.json").returncode == 0
@@ -188,12 +190,7 @@ def test_a_full_disk_gives_the_report_and_one_message_and_the_whole_replies_are_
         *model_options(server),
         "--quick",
     ]
-    done = subprocess.run(
-        ["sh", "-c", 'ulimit -f 60 && exec "$@"', "-", *command(*options)],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
+    done = limited(tmp_path, 60, *options)
     assert (done.returncode, "Verdict: DEPLOY" in done.stdout) == (3, True)
     [message] = [line for line in done.stderr.splitlines() if "a second, about" not in line]
     assert "Make room" in message
@@ -202,3 +199,85 @@ def test_a_full_disk_gives_the_report_and_one_message_and_the_whole_replies_are_
     assert 50 < whole < 330
     again = judgecal(tmp_path, *options, "--cache=judgecal-results", "--format=json")
     assert json.loads(again.stdout)["usage"]["cached"] == whole
+
+
+def limited(folder, blocks, *options):
+    """Runs the command as if the disk had only this much room for each file."""
+    script = f'ulimit -f {blocks} && exec "$@"'
+    return subprocess.run(
+        ["sh", "-c", script, "-", *command(*options)], cwd=folder, capture_output=True, text=True
+    )
+
+
+def test_a_full_disk_keeps_the_last_replies_and_no_result(tmp_path, server, check):
+    assert check("--no-cache", "--output=summary.md").returncode == 0
+    folder = tmp_path / "judgecal-results"
+    before = (folder / "replies.jsonl").read_bytes()
+    options = ["check", "--judge=judge.md", "--labels=labels.jsonl", *model_options(server)]
+    options += ["--quick", "--repeats=2", "--cache=judgecal-results", "--output=summary.md"]
+    assert limited(tmp_path, 0, *options).returncode == 2
+    assert not any((folder / name).exists() for name in RESULTS)
+    done = limited(tmp_path, 2, *options)
+    assert (done.returncode, "Verdict: DEPLOY" in done.stdout) == (3, True)
+    assert (folder / "replies.jsonl").read_bytes() == before
+    assert (tmp_path / "summary.md").read_text() == ""
+    assert not list(folder.glob(".*.part"))
+
+
+def test_a_kill_while_writing_leaves_a_folder_that_can_be_reused(tmp_path, check):
+    script = (
+        "import os, pathlib, judgecal.run.files as files\n"
+        "def chunks(): yield b'x' * 99_999; os._exit(9)\n"
+        "files.write(pathlib.Path('judgecal-results/items.jsonl'), chunks())"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
+    assert check().returncode == 0
+    assert not list(tmp_path.glob("judgecal-results/.*.part"))
+
+
+def test_an_edited_report_is_not_replaced_by_output(tmp_path, check):
+    assert check("--output=review.md").returncode == 0
+    report = tmp_path / "review.md"
+    text = report.read_text()
+    for edited in (f"{text}My notes.\n", text.replace("DEPLOY", "DEPLOY (I agree)")):
+        report.write_text(edited)
+        assert (check("--output=review.md").returncode, report.read_text()) == (2, edited)
+    report.write_text(text, newline="\r\n")
+    assert check("--output=review.md").returncode == 0
+
+
+def test_output_may_name_the_folders_report_and_none_of_its_other_files(tmp_path, server, check):
+    for name in ("replies.jsonl", "manifest.json", "junit.xml"):
+        assert (check("--out=o", f"--output=o/{name}").returncode, server.calls) == (2, [])
+    assert check("--out=o", "--output=o/report.md").returncode == check("--out=o").returncode == 0
+    probe = ["probe", *model_options(server), "--repeats=2", "--out=p", "--output=p/REPORT.md"]
+    assert [judgecal(tmp_path, *probe).returncode for _ in range(2)] == [0, 0]
+
+
+def test_a_replay_in_place_records_its_own_settings(tmp_path, check):
+    check()
+    check("--offline", "--cache=judgecal-results", "--threshold=0.99")
+    manifest = json.loads((tmp_path / "judgecal-results/manifest.json").read_text())
+    assert manifest["settings"]["threshold"] == 0.99
+
+
+def test_a_folder_whose_line_ends_git_changed_is_reused(tmp_path, check):
+    check()
+    for path in filter(Path.is_file, (tmp_path / "judgecal-results").rglob("*")):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert check().returncode == 0
+    assert (tmp_path / "judgecal-results/earlier-run.zip").exists()
+
+
+def test_a_failed_aggregate_leaves_no_earlier_result(tmp_path, check):
+    check()
+    for runs, code in (("judgecal-results/probe", 0), ("absent", 2)):
+        assert judgecal(tmp_path, "aggregate", "--out=sum", "--runs-dir", runs).returncode == code
+        assert (tmp_path / "sum/aggregate.json").exists() == (code == 0)
+
+
+def test_a_bad_setting_of_the_library_leaves_no_earlier_result(tmp_path):
+    library.validate(lambda output: "up" in output, rows(tp=20, tn=20), out=tmp_path)
+    with pytest.raises(InputError, match="threshold"):
+        library.validate(lambda output: True, rows(tp=20, tn=20), out=tmp_path, threshold=70)
+    assert not (tmp_path / "report.json").exists()

@@ -165,8 +165,9 @@ def test_labels_flipped_both_ways_never_cancel_out(tmp_path, columns):
 def test_renumbered_rows_are_no_change_and_replaced_ids_are(tmp_path):
     def changes(before, now):
         (tmp_path / "base.json").write_text(json.dumps(before))
+        (tmp_path / "now.json").write_text(json.dumps(now))
         found = judgecal.validate(
-            labels=now, verdict_column="said", base_labels=tmp_path / "base.json"
+            labels=tmp_path / "now.json", verdict_column="said", base_labels=tmp_path / "base.json"
         )
         return [each.id for each in found.label_changes.changes] if found.label_changes else []
 

@@ -121,7 +121,7 @@ def _errors(run: Run) -> Errors:
         return ()
     return tuple(
         None if verdict is None else paired.scale.error(label, verdict)
-        for label, verdict in zip(paired.labels, paired.said[PLAIN], strict=True)
+        for label, verdict in zip(paired.labels, paired.by_variant[PLAIN], strict=True)
     )
 
 

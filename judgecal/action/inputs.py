@@ -56,19 +56,6 @@ def read_inputs(env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def parse_inputs(inputs: Mapping[str, str]) -> tuple[ActionSettings, InputError | None]:
-    """The inputs that are valid, and the first error: it takes the token to report that."""
-    valid: dict[str, str] = {}
-    errors: list[InputError] = []
-    for name, value in inputs.items():
-        try:
-            ActionSettings.parse({name: value})
-            valid[name] = value
-        except InputError as error:
-            errors.append(error)
-    return ActionSettings.parse(valid), errors[0] if errors else None
-
-
 def refuse_overrides(settings: Settings, prompt: Prompt, model_input: str) -> None:
     """An input would win over the front matter, and leave an edit to that untested."""
     for key, written in front_matter(prompt).items():

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from judgecal.action import outcomes
 from judgecal.action.api import Api
 from judgecal.action.history import DriftTracker
-from judgecal.action.inputs import parse_inputs, read_inputs, refuse_overrides
+from judgecal.action.inputs import ActionSettings, read_inputs, refuse_overrides
 from judgecal.action.job import Job, annotate
 from judgecal.action.outcomes import Outcome
 from judgecal.action.publish import publish
@@ -18,7 +18,7 @@ from judgecal.action.pull_request import PullRequest
 from judgecal.action.replay import prepare_replay
 from judgecal.action.step import Step
 from judgecal.action.workspace import confine, confine_model, refuse_links
-from judgecal.config.resolve import front_matter, load_prompt, resolve, resolve_folder
+from judgecal.config.resolve import front_matter, load_prompt, resolve
 from judgecal.core.concurrency import run_until_stopped
 from judgecal.core.names import option_name
 from judgecal.core.specs import FolderSpec, InputFile, Project
@@ -33,7 +33,7 @@ from judgecal.run.folder import RUN_RESULTS, Folder
 def run_action(env: Mapping[str, str]) -> int:
     """Returns the exit code."""
     job = Job.from_env(env)
-    settings, bad_input = parse_inputs(read_inputs(env))
+    settings, bad_input = ActionSettings.parse_valid(read_inputs(env))
     with (
         closing(Api(job, settings.github_token.get_secret_value())) as api,
         TemporaryDirectory(prefix="judgecal-") as scratch,
@@ -72,7 +72,7 @@ def _evaluate(step: Step, tracker: DriftTracker | None) -> Outcome:
     elif tracker or not cache:
         cache = step.store
     check = replace(check, withholds_text=step.labels_are_private)
-    step.out.reserve(planned_files(check))
+    step.out.check_writable(planned_files(check))
     project = Project((check,), replace(project.run, cache=cache))
     return _measure(step, project, tracker, pull_request.base.sha if pull_request else "")
 
@@ -116,8 +116,8 @@ def _measure(step: Step, project: Project, tracker: DriftTracker | None, base_sh
     run, replay = runs[0], ""
     added = {"trend": tracker and tracker.extend(run), "notes": (*run.report.notes, *step.notes)}
     run = replace(run, report=run.report.model_copy(update=added))
-    contents = run_contents(run, resolve_folder(step.settings))
     try:
+        contents = run_contents(run, step.settings.for_manifest(), step.out)
         Folder(FolderSpec(step.run_folder)).write(contents, replacing=())
         replay = "" if run.check.withholds_text else prepare_replay(run, step)
     except (RunError, OSError) as error:  # a full disk does not change the verdict

@@ -14,7 +14,7 @@ from judgecal.action.job import SUMMARY_LIMIT, annotate, commands_stopped
 from judgecal.action.outcomes import Outcome
 from judgecal.action.posts import BODY_LIMIT, write_comment, write_issue
 from judgecal.action.step import CALL_SETTINGS, Step, StepRecord
-from judgecal.action.workspace import hand_over
+from judgecal.action.workspace import restore_owner
 from judgecal.errors import JudgecalError
 from judgecal.models.store import DATABASE_FILE
 from judgecal.report.comment import render_comment
@@ -22,7 +22,7 @@ from judgecal.report.escape import block, line, plain
 from judgecal.report.terminal import print_report
 from judgecal.results.report import Report
 from judgecal.run.files import CHECKSUMS
-from judgecal.run.folder import RUN_FOLDER, RUN_RESULTS, Files
+from judgecal.run.folder import INPUT_COPIES, RUN_FOLDER, RUN_RESULTS, Files
 
 REPLAY_LIMIT = 8_000
 
@@ -31,7 +31,7 @@ def publish(step: Step, outcome: Outcome, tracker: DriftTracker | None) -> None:
     _log(outcome)
     artifact_url = _keep_files(step, outcome) if outcome.was_evaluated else ""
     for folder in filter(None, (step.settings.out, step.settings.cache)):
-        hand_over(folder, step.job)
+        restore_owner(folder, step.job)
     step.job.write_outputs(_outputs(step, outcome))
     footer = _footer(step, outcome, artifact_url)
     step.job.write_summary(_markdown(step, outcome, footer, SUMMARY_LIMIT))
@@ -74,7 +74,7 @@ def _keep_files(step: Step, outcome: Outcome) -> str:
     try:
         record.save(step.run_folder)
         if finished:
-            step.out.write(_contents(step.run_folder), replacing=RUN_FOLDER)
+            step.out.write(_contents(step.run_folder), replacing=(*RUN_FOLDER, *INPUT_COPIES))
         else:
             if store.is_file() and not step.labels_are_private:
                 shutil.copy(store, step.run_folder)  # what it has paid for is not lost
@@ -93,7 +93,7 @@ def _keep_files(step: Step, outcome: Outcome) -> str:
 
 
 def _contents(folder: Path) -> Files:
-    """The run's own files come before the Action's, which `reserve` has not checked."""
+    """The run's own files come before the Action's, which were not checked beforehand."""
 
     def chunks(name: str) -> Iterator[bytes]:
         with (folder / name).open("rb") as file:

@@ -1,7 +1,6 @@
 """The command that rebuilds a report from its artifact, with no key and no network."""
 
 import shlex
-import shutil
 from pathlib import Path
 
 from judgecal.action.inputs import non_default
@@ -10,6 +9,7 @@ from judgecal.action.step import Step
 from judgecal.config.settings import Settings
 from judgecal.core.names import option_name
 from judgecal.core.version import VERSION
+from judgecal.run import files
 from judgecal.run.check import Run
 
 DOCKER_RUN = 'docker run --rm --network none --user "$(id -u):$(id -g)" -v "$PWD:/data" -w /data'
@@ -49,8 +49,8 @@ def _as_options(run: Run, step: Step) -> Settings:
 
 def _copy(source: Path, folder: Path, name: str) -> Path:
     copy = Path("inputs", name).with_suffix(source.suffix)
-    (folder / copy).parent.mkdir(exist_ok=True)
-    shutil.copyfile(source, folder / copy)
+    with source.open("rb") as file:
+        files.write(folder / copy, file)
     return copy
 
 

@@ -15,6 +15,7 @@ from judgecal.action.workspace import confine, in_workspace
 from judgecal.config.resolve import resolve_folder
 from judgecal.report.escape import unquoted
 from judgecal.results.base import Result
+from judgecal.run import files
 from judgecal.run.folder import Folder
 
 CALL_SETTINGS = ("temperature", "max_tokens", "reasoning_effort")
@@ -35,7 +36,7 @@ class Saved(Result):
             return None
 
     def save(self, folder: Path) -> None:
-        (folder / self.file_name).write_text(self.model_dump_json(), encoding="utf-8")
+        files.write(folder / self.file_name, [self.model_dump_json().encode()])
 
 
 class StepRecord(Saved):
@@ -85,14 +86,14 @@ class Step:
 
     def digest_files(self) -> None:
         paths = [path for path in self.settings.input_files.values() if path.is_file()]
-        self.files_digest = digest(*map(_checksum, paths))
+        self.files_digest = digest(*map(files.checksum, paths))
 
     def holds(self, path: Path, content: bytes | None) -> bool:
         """Whether a file in the workspace has exactly these bytes."""
         return (
             content is not None
             and path.is_file()
-            and _checksum(path) == hashlib.sha256(content).hexdigest()
+            and files.checksum(path) == hashlib.sha256(content).hexdigest()
         )
 
     @cached_property
@@ -117,8 +118,3 @@ class Step:
     def warn_no_earlier_runs(self, error: GitHubError, loss: str) -> None:
         remedy = " Give the job `actions: read`." if error.status in (403, 404) else ""
         self.warn(f"Earlier runs could not be read ({error}), so {loss}.{remedy}")
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -48,7 +48,7 @@ def is_linked(path: Path, workspace: Path) -> bool:
     return Path(os.path.realpath(workspace / path)) != workspace / path
 
 
-def hand_over(folder: Path, job: Job) -> None:
+def restore_owner(folder: Path, job: Job) -> None:
     """The container runs as root, and a runner cannot clean up files that root owns."""
     owner = job.workspace.stat()
     if os.geteuid() != 0 or owner.st_uid == 0:

@@ -75,7 +75,7 @@ def find_warnings(paired: Paired, matrix: Matrix, gate: GateSpec) -> Iterator[st
     missed = [f"`{name}`" for name, found in recalls if found and found.high < POOR_RECALL]
     if missed and paired.scale.has_own_classes:
         yield f"The judge misses most of the items labelled {', '.join(missed)}."
-    tied = len(paired.said_on_ties)
+    tied = len(paired.verdicts_on_ties)
     if tied / (tied + len(paired.labels)) > gate.max_unscored:
         yield f"The annotators tie on {tied:,} items, and the rest may be the easier ones."
     for variant, asked in paired.asked.items():
@@ -83,7 +83,7 @@ def find_warnings(paired: Paired, matrix: Matrix, gate: GateSpec) -> Iterator[st
             lost = (asked & paired.scored & np.isnan(paired.variant(variant))).sum()
             if lost > max(1, gate.max_unscored * asked.sum()):
                 yield f"{lost} of {asked.sum()} items lost their verdict when they were {variant}."
-    if SWAPPED in paired.said:
+    if SWAPPED in paired.by_variant:
         yield from _other_order(paired, gate)
 
 

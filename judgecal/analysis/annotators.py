@@ -22,7 +22,7 @@ def measure_annotators(paired: Paired, seed: int) -> Annotators | None:
     )
     pairs = _pairs(paired, votes, seed)
     # Without the tied items, each of two annotators would always agree with the other.
-    verdicts = np.concatenate([paired.verdicts, paired.scale.encode(paired.said_on_ties)])
+    verdicts = np.concatenate([paired.verdicts, paired.scale.encode(paired.verdicts_on_ties)])
     scored = ~np.isnan(verdicts)
     test = alt_test(votes[scored], verdicts[scored], scores=bool(paired.scale.bounds))
     return Annotators(

@@ -69,9 +69,9 @@ def _changes(baseline: Paired, candidate: Paired) -> tuple[ChangedItem, ...]:
                 **candidate.excerpt(at)._asdict(),
                 change="fixed" if gain[at] > 0 else "broken",
                 label=baseline.labels[at],
-                baseline_verdict=baseline.said[PLAIN][at],
+                baseline_verdict=baseline.by_variant[PLAIN][at],
                 baseline_reasoning=baseline.excerpt(at).reasoning,
-                verdict=candidate.said[PLAIN][at],
+                verdict=candidate.by_variant[PLAIN][at],
             )
         )
     return tuple(changes)

@@ -34,7 +34,7 @@ class Measurements:
     probe_error: str | None = None
 
 
-def refuse_idle_gates(spec: GateSpec, scale: Scale, source: str) -> None:
+def check_gates_apply(spec: GateSpec, scale: Scale, source: str) -> None:
     if not scale.has_rates and (spec.min_tpr or spec.min_tnr):
         raise InputError(
             f"`min-tpr` and `min-tnr` are for pass/fail labels, and {source} holds labels "

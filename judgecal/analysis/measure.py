@@ -49,7 +49,7 @@ def measure(paired: Paired, spec: AnalysisSpec, gate: GateSpec) -> Validation:
         dataset=_with_pass_rates(paired.dataset, confusion, scored),
         confusion=confusion,
         matrix=matrix,
-        orders=metrics.count_orders(paired) if SWAPPED in paired.said else None,
+        orders=metrics.count_orders(paired) if SWAPPED in paired.by_variant else None,
         metrics=estimates,
         worst_case=metrics.worst_case(paired),
         bootstrap=metrics.resample_metrics(paired, resamples, spec.seed) if resamples else None,
@@ -95,7 +95,7 @@ def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
             **paired.excerpt(at)._asdict(),
             type=_type(paired, at, wavered[at]),
             label=paired.labels[at],
-            verdict=paired.said[PLAIN][at],
+            verdict=paired.by_variant[PLAIN][at],
             problem=paired.problems[at],
         )
         for at in listed[np.argsort(-distance[listed], kind="stable")].tolist()
@@ -104,7 +104,7 @@ def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
 
 
 def _type(paired: Paired, at: int, wavered: bool) -> DisagreementType:
-    scale, verdict = paired.scale, paired.said[PLAIN][at]
+    scale, verdict = paired.scale, paired.by_variant[PLAIN][at]
     if verdict is None:
         return "judge_error"
     if wavered or scale.is_disputed([v for v in paired.votes[at] if v is not None], verdict):

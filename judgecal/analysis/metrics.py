@@ -18,7 +18,7 @@ def measure_metrics(paired: Paired, seed: int) -> Metrics:
     metrics: Metrics = {}
     for table, statistics in _tables(paired):
         metrics |= estimate(table, statistics, seed)
-    if paired.scale.outputs == 2 and SWAPPED not in paired.said:
+    if paired.scale.outputs == 2 and SWAPPED not in paired.by_variant:
         metrics |= {"accuracy_both_orders": None, "consistency": None}
     return metrics
 
@@ -39,7 +39,7 @@ def _tables(paired: Paired) -> list[tuple[Contingency, Mapping[str, Statistic]]]
     table = scale.tabulate(paired.human[scored], paired.verdicts[scored])
     tables: list[tuple[Contingency, Mapping[str, Statistic]]]
     tables = [(table, scale.statistics(*table.columns))]
-    if SWAPPED in paired.said:
+    if SWAPPED in paired.by_variant:
         human, first, second = both_orders(paired)
         right = tabulate(1.0 * (first == human), 1.0 * (second == human), points=(0, 1), prior=1)
         picks = scale.tabulate(first, second)

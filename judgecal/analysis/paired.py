@@ -40,7 +40,7 @@ class Paired:
     judge: JudgeInfo
     scale: Scale
     labels: Sequence[Label]
-    said: Mapping[Variant, Sequence[Label | None]]
+    by_variant: Mapping[Variant, Sequence[Label | None]]
     """The verdicts as given, for each variant that was asked."""
     asked: Mapping[Variant, Mask]
     problems: Sequence[Problem | None]
@@ -52,7 +52,7 @@ class Paired:
     annotators: tuple[str, ...]
     votes: Sequence[Sequence[Label | None]]
     """With more rows at the end, for the items whose annotators tie."""
-    said_on_ties: Sequence[Label | None]
+    verdicts_on_ties: Sequence[Label | None]
     excerpt: Callable[[int], Excerpt]
     dataset: DatasetSummary
     warnings: tuple[str, ...]
@@ -64,7 +64,7 @@ class Paired:
     @cached_property
     def verdicts(self) -> Floats:
         """NaN for an item that is left out, being unscored or shown in the prompt."""
-        return np.where(self.in_prompt, np.nan, self.scale.encode(self.said[PLAIN]))
+        return np.where(self.in_prompt, np.nan, self.scale.encode(self.by_variant[PLAIN]))
 
     @cached_property
     def scored(self) -> Mask:
@@ -72,7 +72,7 @@ class Paired:
 
     def variant(self, name: Variant) -> Floats:
         """Another variant's verdicts; NaN where it is unscored or was not asked."""
-        return self.scale.encode(self.said.get(name, [None] * len(self.labels)))
+        return self.scale.encode(self.by_variant.get(name, [None] * len(self.labels)))
 
     def flips(self, name: Variant) -> Mask:
         """Where that variant's verdict is another class, or over half a point from the first."""
@@ -100,7 +100,9 @@ def pair(
         judge=judge,
         scale=labels.scale,
         labels=list(map(labels.consensus.__getitem__, ids)),
-        said={name: [j.verdict if j else None for j in each] for name, each in columns.items()},
+        by_variant={
+            name: [j.verdict if j else None for j in each] for name, each in columns.items()
+        },
         asked={name: np.fromiter(map(bool, each), bool) for name, each in columns.items()},
         problems=[each.problem for each in plain],
         latencies=[each.latency for each in plain],
@@ -108,7 +110,7 @@ def pair(
         lengths=np.fromiter(map(len, texts), int).reshape(len(items), -1),
         annotators=labels.annotators,
         votes=[labels.votes.get(id_, ()) for id_ in (*ids, *ties)],
-        said_on_ties=[table[judge][PLAIN][id_].verdict for id_ in ties],
+        verdicts_on_ties=[table[judge][PLAIN][id_].verdict for id_ in ties],
         excerpt=lambda at: excerpt_of(items[at], reasonings[at], withholds_text),
         dataset=DatasetSummary(
             source=data.source,

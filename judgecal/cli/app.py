@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from judgecal.cli.options import named, with_settings
+from judgecal.cli.options import Given, named, with_settings
 from judgecal.cli.output import Format, Output
 from judgecal.config.settings import Settings
 from judgecal.core import bundled
@@ -86,36 +86,35 @@ def judgecal(
 
 @app.command()
 @with_settings(ALL)
-def check(settings: Settings, format: FormatOption = None, output: OutputOption = None) -> None:
+def check(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
     """Probe the model, validate the judge and apply the gate. Writes the run folder."""
     from judgecal.cli import commands
 
-    commands.check(settings, Output(format, output))
+    commands.check(given, Output(format, output))
 
 
 @app.command()
 @with_settings(VALIDATE, probe=False)
-def validate(settings: Settings, format: FormatOption = None, output: OutputOption = None) -> None:
+def validate(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
     """Measure a judge against human labels. Writes the run folder only if --out is given."""
     from judgecal.cli import commands
 
-    keeps_folder = "out" in settings.model_fields_set
-    commands.check(settings, Output(format, output), keeps_folder)
+    commands.check(given, Output(format, output), keeps_folder=bool(given.get("out")))
 
 
 @app.command()
 @with_settings(PROBE)
-def probe(settings: Settings, format: FormatOption = None, output: OutputOption = None) -> None:
+def probe(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
     """Name the regime in which a model picks numbers. Needs no labels."""
     from judgecal.cli import commands
 
-    commands.probe(settings, Output(format, output))
+    commands.probe(given, Output(format, output))
 
 
 @app.command()
 @with_settings(["encoding"])
 def aggregate(
-    settings: Settings,
+    given: Given,
     runs_dir: Annotated[Path, typer.Option(help="The folder of run-NNN.json files.")],
     items: Annotated[Path | None, typer.Option(help="The items that they scored.")] = None,
     out: Annotated[Path | None, typer.Option(help="Where to write; --runs-dir unless set.")] = None,
@@ -123,16 +122,16 @@ def aggregate(
     """Name the regime from a probe's saved runs. Calls no model."""
     from judgecal.cli import commands
 
-    commands.aggregate(runs_dir, items, out or runs_dir, settings.encoding)
+    commands.aggregate(runs_dir, items, out or runs_dir, Settings.parse(given).encoding)
 
 
 @app.command()
 @with_settings(IMPROVE)
-def improve(settings: Settings, format: FormatOption = None, output: OutputOption = None) -> None:
+def improve(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
     """Try corrections to a judge prompt, and print a diff if one holds on unseen labels."""
     from judgecal.cli import commands
 
-    commands.improve(settings, Output(format, output))
+    commands.improve(given, Output(format, output))
 
 
 @app.command()
@@ -148,7 +147,7 @@ def improve(settings: Settings, format: FormatOption = None, output: OutputOptio
     verdict_column="verdict",
 )
 def estimate(
-    settings: Settings,
+    given: Given,
     report: Annotated[Path, typer.Option(help="The report.json or run folder of a validation.")],
     verdicts: Annotated[Path, typer.Option(help="Its verdicts or replies on unlabelled items.")],
     format: FormatOption = None,
@@ -157,16 +156,16 @@ def estimate(
     """Estimate the true pass rate of unlabelled items from a judge's verdicts on them."""
     from judgecal.cli import commands
 
-    commands.estimate(settings, report, verdicts, Output(format, output))
+    commands.estimate(given, report, verdicts, Output(format, output))
 
 
 @app.command()
 @with_settings(["model", "base_url", "out"], **DEMO_SETTINGS | {"fail": False})
-def demo(settings: Settings) -> None:
+def demo(given: Given) -> None:
     """Check the bundled example on a small embedded model. Needs no key."""
     from judgecal.cli import commands
 
-    commands.check(settings, Output())
+    commands.check(given, Output())
     print(f"\n{DEMO_NOTE}", file=sys.stderr)
 
 

@@ -1,10 +1,12 @@
 """What each command does. Importing this loads numpy, so `app` does it only when one runs."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
 
+from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.resolve import resolve, resolve_data, resolve_folder, resolve_model
 from judgecal.config.settings import Settings
@@ -26,75 +28,77 @@ from judgecal.report.markdown import (
 from judgecal.report.progress import progress_display
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
+from judgecal.run import files
 from judgecal.run.check import NoRegimeError, Run, run_project
 from judgecal.run.contents import planned_files, probe_contents, run_contents
 from judgecal.run.estimate import estimate_pass_rate
 from judgecal.run.folder import PROBE_FILES, PROBE_RESULTS, RUN_FOLDER, RUN_RESULTS, Folder
 
+_OUTPUTS = {"report.json", "report.md", "REPORT.md"}
+"""The files of a run folder that --output may name as well."""
 
-def check(settings: Settings, output: Output, keeps_folder: bool = True) -> None:
-    out = resolve_folder(settings)
-    folder = Folder(out) if keeps_folder and not settings.dry_run else None
-    if folder:
-        folder.clear(RUN_RESULTS)
-    output.prepare(out.inputs.values())
+
+def check(given: Given, output: Output, keeps_folder: bool = True) -> None:
+    settings, folder = _start(given, output, RUN_RESULTS if keeps_folder else ())
     project = resolve(settings)
     if folder:
-        folder.reserve(planned_files(*project.checks))
+        _check_writable(folder, planned_files(*project.checks), output)
     run = _run(project, output)
     try:
         if folder:
-            folder.write(run_contents(run, out), replacing=RUN_FOLDER)
+            folder.write(run_contents(run, settings.for_manifest(), folder), replacing=RUN_FOLDER)
     finally:
-        _show_report(run.report, output)
+        _show_report(run.report, output, folder)
     if folder:
         print(f"The full report: {folder.path / 'report.html'}", file=sys.stderr)
     _exit_by_the_gate(run.report, settings)
 
 
-def probe(settings: Settings, output: Output) -> None:
-    out = resolve_folder(settings)
-    folder = Folder(out)
-    if not settings.dry_run:
-        folder.clear(PROBE_RESULTS)
-        folder.reserve(PROBE_FILES)
-    output.prepare(out.inputs.values())
+def probe(given: Given, output: Output) -> None:
+    settings, folder = _start(given, output, PROBE_RESULTS)
+    if folder:
+        _check_writable(folder, PROBE_FILES, output)
     try:
         run = _run(resolve(settings), output)
     except NoRegimeError as error:
-        folder.write(probe_contents(error.runs, None), replacing=PROBE_FILES)
+        if folder:
+            folder.write(probe_contents(error.runs, None), replacing=PROBE_FILES)
         raise
     try:
-        contents = probe_contents(run.probe_runs, run.report.probe, heading(run.report))
-        folder.write(contents, replacing=PROBE_FILES)
+        if folder:
+            contents = probe_contents(run.probe_runs, run.report.probe, heading(run.report))
+            folder.write(contents, replacing=PROBE_FILES)
     finally:
-        _show_report(run.report, output)
+        _show_report(run.report, output, folder)
     _exit_by_the_gate(run.report, settings)
 
 
 def aggregate(runs_dir: Path, items_file: Path | None, out: Path, encoding: str | None) -> None:
+    folder = Folder(FolderSpec(out, {"items": items_file} if items_file else {}))
+    if not files.is_among(out, [runs_dir]):  # beside the runs, it says which items they scored
+        folder.clear(PROBE_RESULTS)
     items = load_items(InputFile(items_file, encoding) if items_file else None)
     runs = load_runs(runs_dir, items)
-    folder = Folder(FolderSpec(out, {"items": items_file} if items_file else {}))
     folder.clear(PROBE_RESULTS)
-    folder.reserve(PROBE_RESULTS)
+    folder.check_writable(PROBE_RESULTS)
     probe = measure_probe(items, runs)
     Output().show(probe, render_probe)
     folder.write(probe_contents([], probe), replacing=())
 
 
-def estimate(settings: Settings, report: Path, verdicts: Path, output: Output) -> None:
+def estimate(given: Given, report: Path, verdicts: Path, output: Output) -> None:
     report = report / "report.json" if report.is_dir() else report
     output.prepare([report, verdicts])
+    settings = Settings.parse(given)
     data = resolve_data(InputFile(verdicts, settings.encoding), settings)
     work = estimate_pass_rate(report, data, settings.verdict_pattern, settings.max_unscored)
     output.show(run_until_stopped(work), render_pass_rate)
 
 
-def improve(settings: Settings, output: Output) -> None:
+def improve(given: Given, output: Output) -> None:
+    settings, _ = _start(given, output, ())
     if not settings.judge or not settings.labels:
         raise InputError("`improve` needs both `judge` and `labels`.")
-    output.prepare(settings.input_files.values())
     project = resolve(settings)
     # Without the front matter's call settings: its token cap fits a verdict, not an edit.
     judge = project.checks[0].candidate
@@ -103,6 +107,24 @@ def improve(settings: Settings, output: Output) -> None:
         work = improve_prompt(project, settings.judge, editor, on_progress)
         improvement = run_until_stopped(work)
     output.show(improvement, render_improvement)
+
+
+def _start(given: Given, output: Output, results: Sequence[str]) -> tuple[Settings, Folder | None]:
+    """Removes the last run's results before anything can stop this one, even a bad option."""
+    settings, bad_option = Settings.parse_valid(given)
+    folder = Folder(resolve_folder(settings)) if results and not settings.dry_run else None
+    if folder:
+        folder.clear(results)
+    output.prepare(settings.input_files.values())
+    if bad_option:
+        raise bad_option
+    return settings, folder
+
+
+def _check_writable(folder: Folder, names: Sequence[str], output: Output) -> None:
+    if folder.has_name(output.path, set(names) - _OUTPUTS):
+        raise InputError(f"{output.path} is a file of the run folder. Give --output another.")
+    folder.check_writable(names)
 
 
 def _run(project: Project, output: Output) -> Run:
@@ -114,7 +136,7 @@ def _run(project: Project, output: Output) -> Run:
     return runs[0]
 
 
-def _show_report(report: Report, output: Output) -> None:
+def _show_report(report: Report, output: Output, folder: Folder | None) -> None:
     if output.is_a_screen:
         from rich.console import Console
 
@@ -123,6 +145,8 @@ def _show_report(report: Report, output: Output) -> None:
         print_report(report, Console())
     else:
         output.show(report, render_markdown)
+    if folder and output.path and folder.has_name(output.path, _OUTPUTS):
+        files.record_checksum(output.path)
 
 
 def _exit_by_the_gate(report: Report, settings: Settings) -> None:

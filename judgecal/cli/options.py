@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, cast
 
 import typer
@@ -12,6 +12,8 @@ from judgecal.config.settings import Settings, group_of
 from judgecal.core.names import option_name
 
 Command = Callable[..., None]
+Given = Mapping[str, object]
+"""The options as typed. A command parses them once it has removed its earlier results."""
 
 
 def named(*groups: str, without: Iterable[str] = ()) -> list[str]:
@@ -21,20 +23,20 @@ def named(*groups: str, without: Iterable[str] = ()) -> list[str]:
 
 
 def with_settings(names: Iterable[str], **presets: object) -> Callable[[Command], Command]:
-    """Replaces a command's first parameter, `settings`, with an option for each name."""
+    """Replaces a command's first parameter, `given`, with an option for each name."""
     options = [_option(name, Settings.model_fields[name]) for name in names]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def parse_then_run(**arguments: Any) -> None:
+        def run(**arguments: Any) -> None:
             given = {option.name: arguments.pop(option.name) for option in options}
             chosen = {name: value for name, value in given.items() if value is not None}
-            command(Settings.parse(presets | chosen), **arguments)
+            command(presets | chosen, **arguments)
 
         _, *own = inspect.signature(command).parameters.values()
         own = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own]
-        cast(Any, parse_then_run).__signature__ = inspect.Signature([*own, *options])
-        return parse_then_run
+        cast(Any, run).__signature__ = inspect.Signature([*own, *options])
+        return run
 
     return decorate
 

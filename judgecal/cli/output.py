@@ -1,9 +1,12 @@
 """Where a command's report goes, and in which form."""
 
+import os
 import re
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -19,6 +22,19 @@ _OUR_OPENING = re.compile(
     rb'|\{\s+"(schema|judge|items|calls)": [^\n]+\s+"(gate|part_sizes|unscored|cached)": '
 )
 """How each report starts, as Markdown and as JSON."""
+_CHECKSUM_MARK = b"\n<!-- judgecal checksum "
+
+
+def _with_checksum(markdown: bytes) -> bytes:
+    """Ends a report with a comment by which a later run can tell that it was edited."""
+    checksum = zlib.crc32(markdown.replace(b"\r", b""))  # git may change line ends
+    return b"%b%b%08x -->\n" % (markdown, _CHECKSUM_MARK, checksum)
+
+
+def _is_our_report(content: bytes) -> bool:
+    content = content.replace(b"\r\n", b"\n")
+    markdown, mark, _ = content.rpartition(_CHECKSUM_MARK)
+    return content == _with_checksum(markdown) if mark else bool(_OUR_OPENING.match(content))
 
 
 class Format(StrEnum):
@@ -55,9 +71,9 @@ class Output:
             )
         try:
             if path.is_file() and (content := path.read_bytes()):
-                if not _OUR_OPENING.match(content):
+                if not _is_our_report(content):
                     raise InputError(
-                        f"{path} would be overwritten, and is not a report of judgecal. "
+                        f"{path} would be overwritten, and is not a report as judgecal wrote it. "
                         "Move it, or give --output another file."
                     )
                 path.write_bytes(b"") if path.is_symlink() else path.unlink()
@@ -70,12 +86,16 @@ class Output:
     def show(self, result: R, to_markdown: Callable[[R], str]) -> None:
         text = result.model_dump_json(indent=2) + "\n" if self.is_json else to_markdown(result)
         try:
-            if self.path:
-                self.path.write_text(text, encoding="utf-8", newline="\n")
-            else:
+            if not self.path:
                 print(text, end="", flush=True)
+            elif self.is_json:
+                self.path.write_bytes(text.encode())
+            else:
+                self.path.write_bytes(_with_checksum(text.encode()))
         except OSError as error:
             if self.path:
+                with suppress(OSError):
+                    os.truncate(self.path, 0)  # half a report could pass for a whole one
                 print(text, end="", flush=True)
             raise RunError(
                 f"Cannot write {self.path or 'the report'}: {error.strerror}."

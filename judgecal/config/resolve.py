@@ -139,13 +139,10 @@ def resolve_model(
 
 
 def resolve_folder(settings: Settings) -> FolderSpec:
-    # Not a subclass's fields, nor the address: either can hold a credential.
-    recorded = settings.model_dump(mode="json", include=set(Settings.model_fields) - {"base_url"})
     return FolderSpec(
         settings.out,
         inputs={option_name(name): path for name, path in settings.input_files.items()},
         replays=settings.cache if settings.offline else None,
-        settings={option_name(name): value for name, value in recorded.items()},
     )
 
 

@@ -213,6 +213,24 @@ class Settings(BaseModel):
             raise InputError(cls._explain(field, values[field], first["msg"])) from error
 
     @classmethod
+    def parse_valid(cls, given: Mapping[str, object]) -> tuple[Self, InputError | None]:
+        """The values that are valid, and the first error: a run needs some of them to stop well."""
+        valid: dict[str, object] = {}
+        errors: list[InputError] = []
+        for name, value in given.items():
+            try:
+                cls.parse({name: value})
+                valid[name] = value
+            except InputError as error:
+                errors.append(error)
+        return cls.parse(valid), errors[0] if errors else None
+
+    def for_manifest(self) -> dict[str, object]:
+        # Not a subclass's fields, nor the address: either can hold a credential.
+        kept = self.model_dump(mode="json", include=set(Settings.model_fields) - {"base_url"})
+        return {option_name(name): value for name, value in kept.items()}
+
+    @classmethod
     def _explain(cls, field: str, value: object, problem: str) -> str:
         name = option_name(field)
         if field not in cls.model_fields:

@@ -25,7 +25,7 @@ def few_collections() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-async def together(*work: Awaitable[T]) -> list[T]:
+async def gather_or_cancel(*work: Awaitable[T]) -> list[T]:
     """Like `asyncio.gather`, but the first error stops the rest, which would go on paying."""
     tasks = [asyncio.ensure_future(one) for one in work]
     try:

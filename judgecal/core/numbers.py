@@ -41,7 +41,7 @@ def brief(value: float) -> str:
 
 
 def percent(share: float | None, *marks: float) -> str:
-    """Only all is 100% and only none is 0%."""
+    """Never rounds to 0% or to 100%."""
     if share is None:
         return UNDEFINED
     return figure(100 * share, 0, 100, *(100 * mark for mark in marks), digits=1) + "%"

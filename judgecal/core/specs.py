@@ -114,7 +114,7 @@ class AnalysisSpec:
     def checks_bias(self, switch: str) -> bool:
         return switch in self.check_bias or "all" in self.check_bias
 
-    def quickly(self) -> Self:
+    def without_experiments(self) -> Self:
         return replace(self, quick=True)
 
     def kappa_only(self) -> Self:
@@ -182,8 +182,6 @@ class FolderSpec:
     """The files that the run reads, by setting."""
     replays: Path | None = None
     """The folder that an offline run takes its replies from."""
-    settings: Mapping[str, object] = field(default_factory=dict)
-    """For the manifest."""
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def _tidy(mark: str) -> str:
 
 
 def agreed_scale(spellings: Spellings, columns: Columns, readings: Sequence[ScaleSpec]) -> Scale:
-    """The scale by the first reading. Any other that can read the labels must read them alike."""
+    """Infers the scale from the first spec. Raises if another gives the labels other meanings."""
 
     def read_by(spec: ScaleSpec) -> tuple[Scale, dict[str, object]]:
         scale = infer_scale(spellings, columns, spec)
@@ -88,7 +88,7 @@ def agreed_scale(spellings: Spellings, columns: Columns, readings: Sequence[Scal
         with suppress(InputError):
             _, other = read_by(reading)
         if setting := next((name for name in settled if other[name] != settled[name]), None):
-            spellings.ask(
+            spellings.refuse_all(
                 "has labels whose meaning would depend on one prompt's front matter. Set "
                 f"`{setting}` in the settings, for every judge and the gate"
                 + (", or write the labels as pass and fail" if setting == "pass-label" else "")

@@ -12,7 +12,7 @@ from judgecal.analysis.measure import measure
 from judgecal.analysis.metrics import measure_metrics, worst_case
 from judgecal.analysis.paired import Paired, pair
 from judgecal.analysis.questions import plan_questions, select_items
-from judgecal.core.concurrency import OnProgress, together
+from judgecal.core.concurrency import OnProgress, gather_or_cancel
 from judgecal.core.items import Dataset
 from judgecal.core.judgments import Judgments
 from judgecal.core.prompt import Prompt
@@ -61,7 +61,7 @@ class _Search:
     async def final_test(
         self, name: str, original: Prompt, winner: Prompt, part: Dataset
     ) -> FinalTest:
-        old, new = await together(self.run(original, part), self.run(winner, part))
+        old, new = await gather_or_cancel(self.run(original, part), self.run(winner, part))
         analysis = self.check.analysis.kappa_only()
         comparison = compare(old, new, measure(old, analysis, self.check.gate), analysis.seed)
         cautious = comparison.worst_case
@@ -97,7 +97,7 @@ async def improve_prompt(
         )
         candidates = await make_candidates(prompt, learned, pool.model(editor), editor)
         versions = _versions(prompt, candidates)
-        original, *attempts = await together(
+        original, *attempts = await gather_or_cancel(
             search.attempt("the prompt as it is", prompt, choose),
             *(search.attempt(name, version, choose) for name, version in versions.items()),
         )

@@ -1,6 +1,6 @@
 """Binds a judge to a data set, and fills the table with its judgments."""
 
-from judgecal.core.concurrency import together
+from judgecal.core.concurrency import gather_or_cancel
 from judgecal.core.items import Dataset
 from judgecal.core.judgments import Judgments, Questions
 from judgecal.core.prompt import Prompt
@@ -29,7 +29,7 @@ def bind_judge(
 
 async def ask(judge: Judge, questions: Questions, table: Judgments) -> None:
     """Asks every variant side by side. A judge that raises leaves nothing in the table."""
-    answers = await together(*(judge.judge(*question) for question in questions.items()))
+    answers = await gather_or_cancel(*(judge.judge(*question) for question in questions.items()))
     table[judge.info] = {
         variant: dict(zip([item.id for item in items], judgments, strict=True))
         for (variant, items), judgments in zip(questions.items(), answers, strict=True)

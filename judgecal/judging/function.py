@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from judgecal.core.concurrency import together
+from judgecal.core.concurrency import gather_or_cancel
 from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import JudgeInfo, Judgment, Variant
 from judgecal.core.specs import JudgeFunction, JudgeSpec
@@ -56,7 +56,7 @@ class FunctionJudge:
                     judgments[index] = await self._judge_one(item)
                 self._guard.watch(judgments[index])
 
-        await together(*(work() for _ in range(self._workers)))
+        await gather_or_cancel(*(work() for _ in range(self._workers)))
         return [judgments[index] for index in range(len(items))]
 
     async def _judge_one(self, item: Item) -> Judgment:

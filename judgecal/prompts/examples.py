@@ -61,7 +61,7 @@ class _Page:
         self._quote = cache(self._find)
 
     def quotes(self, texts: Sequence[str]) -> tuple[str, ...]:
-        """The texts in the page's form, if it holds them all."""
+        """The normalised texts if the prompt holds them all, and otherwise nothing."""
         found = tuple(map(self._quote, texts))
         return found if all(found) else ()
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from judgecal.analysis.comparison import compare
-from judgecal.analysis.gate import Measurements, decide, refuse_idle_gates
+from judgecal.analysis.gate import Measurements, check_gates_apply, decide
 from judgecal.analysis.measure import measure
 from judgecal.analysis.metrics import measure_metrics
 from judgecal.analysis.paired import Paired, excerpt_of, pair
 from judgecal.analysis.questions import plan_questions, select_items
-from judgecal.core.concurrency import OnProgress, few_collections, together
+from judgecal.core.concurrency import OnProgress, few_collections, gather_or_cancel
 from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import Judgments
 from judgecal.core.specs import AnalysisSpec, Check, JudgeSpec, Project
@@ -68,11 +68,11 @@ async def run_project(
     with few_collections():
         async with ModelPool(project.run, on_progress, env) as pool:
             checks = [_Runner(check, pool) for check in project.checks]
-            await together(*(check.ask() for check in checks))
+            await gather_or_cancel(*(check.ask() for check in checks))
             if project.run.dry_run:
                 return pool.forecast()
             if pool.drop_outdated():
-                await together(*(check.ask() for check in checks))
+                await gather_or_cancel(*(check.ask() for check in checks))
             return [check.finish() for check in checks]
 
 
@@ -98,7 +98,7 @@ class _Runner:
         self._probe_runs: list[ProbeRun] = []
         if check.data and check.candidate:
             data, labels = load_data(check.data, check.label_readings)
-            refuse_idle_gates(check.gate, labels.scale, data.source)
+            check_gates_apply(check.gate, labels.scale, data.source)
             self._add(CANDIDATE, check.candidate, data, labels, check.analysis)
             scale = labels.scale
             with self._optional(BASE_LABELS):
@@ -107,8 +107,10 @@ class _Runner:
                 scale = replace(scale, words={**scale.words, **words, **scale.words})
             if check.baseline:
                 with self._optional(BASELINE):
-                    quickly = check.analysis.quickly()
-                    self._add(BASELINE, check.baseline, data, replace(labels, scale=scale), quickly)
+                    analysis = check.analysis.without_experiments()
+                    self._add(
+                        BASELINE, check.baseline, data, replace(labels, scale=scale), analysis
+                    )
         self._probe = load_probe(check.probe) if check.probe else None
         self._notes += self._probe.notes if self._probe else ()
         self._probed = pool.model(check.probe.model) if check.probe else None
@@ -166,7 +168,7 @@ class _Runner:
                     self._probe, self._probed, self._pool.run.dry_run
                 )
 
-        await together(*(judge(*each) for each in self._tasks.items()), probe())
+        await gather_or_cancel(*(judge(*each) for each in self._tasks.items()), probe())
 
     def finish(self) -> Run:
         check, pool = self._check, self._pool
@@ -221,7 +223,7 @@ class _Runner:
         )
 
     def _compare(self, baseline: Paired, candidate: Paired) -> Comparison:
-        analysis = self._check.analysis.quickly()
+        analysis = self._check.analysis.without_experiments()
         validation = measure(baseline, analysis, self._check.gate)
         return compare(baseline, candidate, validation, analysis.seed)
 

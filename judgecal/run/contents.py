@@ -1,14 +1,14 @@
 """What a run folder holds: the reports, and all that it takes to check or replay them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic_core import to_json
 
 from judgecal.analysis.paired import Paired
 from judgecal.core.judgments import PLAIN, SWAPPED
-from judgecal.core.specs import Check, FolderSpec
+from judgecal.core.specs import Check, JudgeSpec
 from judgecal.core.version import VERSION
-from judgecal.models.transcript import MANIFEST, REPLIES_FILE
+from judgecal.models.transcript import MANIFEST, REPLIES_FILE, Transcript, read_run_folder
 from judgecal.probing.files import AGGREGATE, aggregate_file, run_files
 from judgecal.probing.run import ProbeRun
 from judgecal.report.headline import heading
@@ -17,7 +17,7 @@ from judgecal.report.junit import render_junit
 from judgecal.report.markdown import render_markdown, render_probe
 from judgecal.results.probe import Probe
 from judgecal.run.check import Run
-from judgecal.run.folder import PROBE_FILES, REPORTS, Files
+from judgecal.run.folder import PROBE_FILES, REPORTS, Files, Folder
 
 FORMAT = 1
 
@@ -26,33 +26,27 @@ def planned_files(check: Check) -> list[str]:
     """What `run_contents` may hold."""
     judges = [judge for judge in (check.baseline, check.candidate) if judge]
     names = [*REPORTS, MANIFEST, REPLIES_FILE, *["items.jsonl"] * bool(judges)]
-    names += [
-        f"prompts/{name}.md"
-        for name, judge in zip(("judge", "judge-b"), judges, strict=False)
-        if judge.prompt
-    ]
+    names += [f"prompts/{name}.md" for name in _prompts(judges)]
     if check.probe:
         names += ["prompts/probe-prompt.md", *(f"probe/{name}" for name in PROBE_FILES)]
     return names
 
 
-def run_contents(run: Run, spec: FolderSpec) -> Files:
+def run_contents(run: Run, settings: Mapping[str, object], folder: Folder) -> Files:
     """The replies come first: on a full disk, they are what cost money."""
     report = run.report
-    judges = [paired.judge.spec for paired in (run.baseline, run.candidate) if paired]
-    prompts = {
-        name: judge.prompt.text
-        for name, judge in zip(("judge", "judge-b"), judges, strict=False)
-        if judge.prompt
-    }
+    prompts = _prompts([paired.judge.spec for paired in (run.baseline, run.candidate) if paired])
+    transcript = run.transcript
+    if transcript and folder.is_replayed:
+        transcript = Transcript(read_run_folder(folder.path))
     if run.probe_prompt:
         prompts["probe-prompt"] = run.probe_prompt
     manifest = {
         "judgecal": VERSION,
         "format": FORMAT,
-        "settings": spec.settings,
+        "settings": settings,
         "prompts": prompts,
-        "failed_calls": run.transcript.failed_calls if run.transcript else [],
+        "failed_calls": transcript.failed_calls if transcript else [],
     }
     probe = probe_contents(
         run.probe_runs, report.probe, "" if report.validation else heading(report)
@@ -70,6 +64,11 @@ def run_contents(run: Run, spec: FolderSpec) -> Files:
     }
 
 
+def _prompts(judges: Sequence[JudgeSpec]) -> dict[str, str]:
+    named = zip(("judge", "judge-b"), judges, strict=False)
+    return {name: judge.prompt.text for name, judge in named if judge.prompt}
+
+
 def probe_contents(runs: Sequence[ProbeRun], probe: Probe | None, gate_heading: str = "") -> Files:
     texts = run_files(runs)
     if probe:
@@ -84,14 +83,14 @@ def _item_lines(paired: Paired, baseline: Paired | None) -> Iterator[bytes]:
             "id": excerpt.id,
             "place": excerpt.place,
             "label": paired.labels[at],
-            "verdict": paired.said[PLAIN][at],
+            "verdict": paired.by_variant[PLAIN][at],
             "problem": paired.problems[at],
             "reasoning": excerpt.reasoning,
             "latency": paired.latencies[at],
             "in_prompt": in_prompt,
         }
-        if SWAPPED in paired.said:
-            line["swapped_verdict"] = paired.said[SWAPPED][at]
+        if SWAPPED in paired.by_variant:
+            line["swapped_verdict"] = paired.by_variant[SWAPPED][at]
         if baseline:
-            line["baseline_verdict"] = baseline.said[PLAIN][at]
+            line["baseline_verdict"] = baseline.by_variant[PLAIN][at]
         yield to_json(line) + b"\n"

@@ -3,6 +3,7 @@
 Each folder that it writes in has a hidden list of those files' checksums.
 """
 
+import errno
 import hashlib
 import os
 from collections.abc import Iterable
@@ -13,13 +14,16 @@ CHECKSUMS = ".judgecal-files"
 _HEADER = "# The files that judgecal wrote here. It replaces them only while they are unchanged."
 
 
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def is_ours(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and _entry(path) in _entries(path.parent)
-
-
-def was_ours(path: Path) -> bool:
-    """Whether judgecal wrote a file of this name, which may have been changed since."""
-    return any(each.endswith(f" {path.name.casefold()}") for each in _entries(path.parent))
+    if not path.is_file() or path.is_symlink():
+        return False
+    # Where names ignore case, the probe's REPORT.md is a check's report.md.
+    return _entry(path, path).casefold() in map(str.casefold, _entries(path.parent))
 
 
 def is_among(path: Path, others: Iterable[Path]) -> bool:
@@ -33,37 +37,47 @@ def prepare(folder: Path) -> None:
     _save(folder, _entries(folder))
 
 
-def claim(path: Path) -> None:
-    _save(path.parent, _entries(path.parent) | {_entry(path)})
+def record_checksum(path: Path, *versions: Path) -> None:
+    """Lists the file as ours, with its present content or that of any of `versions`."""
+    others = {each for each in _entries(path.parent) if each.partition(" ")[2] != path.name}
+    _save(path.parent, others | {_entry(path, each) for each in (path, *versions) if each.exists()})
 
 
 def remove(path: Path) -> None:
     """Leaves any other file alone."""
     if is_ours(path):
-        entries = _entries(path.parent) - {_entry(path)}
         path.unlink()
-        _save(path.parent, entries)
 
 
 def write(path: Path, chunks: Iterable[bytes], *, keeps_part: bool = False) -> None:
-    """Raises FileExistsError for a file that is not ours. A half-written one is kept on request."""
+    """Replaces the file in one step, and raises FileExistsError if it is not ours.
+
+    With `keeps_part`, a write that fails is kept if it got further than the file's last content.
+    """
+    if os.path.lexists(path) and not is_ours(path):
+        raise FileExistsError(errno.EEXIST, "Another file has that name", str(path))
     prepare(path.parent)
-    remove(path)
-    file = path.open("xb")
+    part = path.with_name(f".judgecal-{path.name}.part")
+    part.unlink(missing_ok=True)
     try:
-        with file:
+        with part.open("xb") as file:
             file.writelines(chunks)
+        _replace(path, part)
     except BaseException:
         with suppress(OSError):
-            claim(path) if keeps_part else path.unlink()
+            if keeps_part and part.stat().st_size > (path.stat().st_size if path.exists() else 0):
+                _replace(path, part)
+        part.unlink(missing_ok=True)
         raise
-    claim(path)
 
 
-def _entry(path: Path) -> str:
-    # Where names ignore case, the probe's REPORT.md is a check's report.md.
-    with path.open("rb") as file:
-        return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {path.name.casefold()}"
+def _replace(path: Path, part: Path) -> None:
+    record_checksum(path, part)  # first, so that a kill leaves no file unlisted
+    part.replace(path)
+
+
+def _entry(path: Path, content: Path) -> str:
+    return f"{checksum(content)} {path.name}"
 
 
 def _entries(folder: Path) -> set[str]:

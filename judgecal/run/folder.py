@@ -5,6 +5,7 @@ import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from glob import glob
 from itertools import count
 from pathlib import Path
@@ -32,6 +33,11 @@ RUN_FOLDER = (
     f"probe/{RUN_FILES}",
     "prompts/*",
 )
+INPUT_COPIES = tuple(
+    f"inputs/{name}.*"
+    for name in ("judge", "judge-b", "labels", "base-labels", "items", "probe-prompt")
+)
+"""What the Action adds, so that its artifact can be replayed."""
 
 
 class Folder:
@@ -43,9 +49,19 @@ class Folder:
         # These inputs stand where their own copies would go.
         copies = {f"prompts/{setting}.md": path for setting, path in spec.inputs.items()}
         copies |= {f"inputs/{setting}{path.suffix}": path for setting, path in spec.inputs.items()}
-        if spec.replays and (spec.replays / REPLIES_FILE).exists():
-            copies |= {name: spec.replays / name for name in (REPLIES_FILE, MANIFEST)}
+        if spec.replays:
+            copies[REPLIES_FILE] = spec.replays / REPLIES_FILE
         self._in_place = {n for n, path in copies.items() if files.is_among(self.path / n, [path])}
+
+    @property
+    def is_replayed(self) -> bool:
+        """Whether the run takes its replies from this folder, which then keeps them all."""
+        return REPLIES_FILE in self._in_place
+
+    def has_name(self, path: Path | None, patterns: Iterable[str]) -> bool:
+        """Whether a path, which need not exist, is one of these in the folder."""
+        name = os.path.relpath(path.resolve(), self.path.resolve()) if path else ""
+        return any(fnmatch(name, pattern) for pattern in patterns)
 
     def clear(self, patterns: Iterable[str]) -> None:
         """Removes an earlier run's files, which would otherwise pass for this one's."""
@@ -53,7 +69,7 @@ class Folder:
             self._adopt_unlisted_run()
             self._remove(patterns)
 
-    def reserve(self, patterns: Sequence[str]) -> None:
+    def check_writable(self, patterns: Sequence[str]) -> None:
         """Refuses, before any call, a folder in which these files cannot or must not be written."""
         with self._writing(InputError):
             self._adopt_unlisted_run()
@@ -63,20 +79,16 @@ class Folder:
                         f"{path} is an input, and would be overwritten. Set another `out`."
                     )
                 if not files.is_ours(path):
-                    why = (
-                        "it was changed after judgecal wrote it"
-                        if files.was_ours(path)
-                        else "judgecal did not write it"
-                    )
                     raise InputError(
-                        f"{path} would be overwritten, and {why}. "
-                        "Move it, or set `out` to another folder."
+                        f"{path} would be overwritten, and judgecal did not write it, or it was "
+                        "changed since. Move it, or set `out` to another folder."
                     )
             files.prepare(self.path)
 
     def write(self, contents: Files, replacing: Iterable[str]) -> None:
         with self._writing(RunError):
-            self._remove(replacing)
+            # These two hold the last run's replies, until new ones take their place.
+            self._remove(set(replacing) - ({REPLIES_FILE, MANIFEST} & contents.keys()))
             for name, chunks in contents.items():
                 path = self.path / name
                 if name in self._in_place:
@@ -110,27 +122,30 @@ class Folder:
 
     def _adopt_unlisted_run(self) -> None:
         """Takes over a run that has no checksums. It may have been edited, so it is zipped."""
-        found = [path for path in self._find(_unlisted_run(self.path)) if path.is_file()]
+        paths = self._find(_unlisted_run(self.path))
+        found = [path for path in paths if path.is_file() and not path.is_symlink()]
         if not found:
             return
         names = (self.path / f"earlier-run{f'-{n}' if n > 1 else ''}.zip" for n in count(1))
-        with zipfile.ZipFile(
-            next(n for n in names if not os.path.lexists(n)), "x", zipfile.ZIP_DEFLATED
-        ) as archive:
-            for path in filter(lambda path: not path.is_symlink(), found):
-                archive.write(path, path.relative_to(self.path))
+        backup = next(name for name in names if not os.path.lexists(name))
+        try:
+            with zipfile.ZipFile(backup, "w", zipfile.ZIP_DEFLATED) as archive:
+                for path in found:
+                    archive.write(path, path.relative_to(self.path))
+        except OSError:
+            backup.unlink(missing_ok=True)
+            raise
         for path in found:
-            files.claim(path)
+            files.record_checksum(path)
 
 
 def _unlisted_run(folder: Path) -> list[str]:
-    """The files of a run that judgecal's own manifest or aggregate shows, but no checksum does."""
+    """The files of a run whose checksums are missing: 1.0.0 wrote it, or git changed line ends."""
 
     def unlisted(name: str) -> object:
         with suppress(OSError, ValueError, RecursionError):
-            return (
-                None if files.was_ours(folder / name) else json.loads((folder / name).read_bytes())
-            )
+            if not files.is_ours(folder / name):
+                return json.loads((folder / name).read_bytes())
         return None
 
     names: list[str] = []
@@ -143,6 +158,11 @@ def _unlisted_run(folder: Path) -> list[str]:
             names += [
                 f"prompts/{path.name}"
                 for path in folder.glob("prompts/*.md")
-                if path.is_file() and path.read_bytes() == str(prompts.get(path.stem)).encode()
+                if path.is_file()
+                and path.read_bytes().splitlines()
+                == f"{prompts.get(path.stem)}".encode().splitlines()
             ]
+            match unlisted("action.json"):
+                case {"paths": dict(), "finished": bool()}:
+                    names += ["history.json", *INPUT_COPIES]
     return names

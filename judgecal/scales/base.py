@@ -96,7 +96,7 @@ class Scale(ABC):
         return values
 
     def merit(self, values: Floats) -> Floats:
-        """On an ordered scale, how well each value thinks of the output, or of a pair's first."""
+        """On an ordered scale, higher is a better rating of the output, or of a pair's first."""
         return values
 
     def error(self, label: Label, verdict: Label) -> float:

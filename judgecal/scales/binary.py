@@ -51,14 +51,16 @@ class Binary(Scale):
         if spec.front_matter_pass and not is_clear:
             scale = cls((PASS, FAIL), words=_meanings(spellings, spec.front_matter_pass))
             if (scale.read(PASS), scale.read(FAIL)) != (PASS, FAIL):
-                spellings.ask(
+                spellings.refuse_all(
                     "has labels that front matter would reverse. Correct its `pass-label`"
                 )
             return scale
         if is_bare_answer and "pass" not in column and _YES_MAY_BE_BAD.search(column):
-            spellings.ask("has a label column in which yes may be the fail. Set `pass-label`")
+            spellings.refuse_all(
+                "has a label column in which yes may be the fail. Set `pass-label`"
+            )
         if len(words) == 2 and not words.keys() <= _USUAL.keys():
-            spellings.ask("has labels that do not say which is the pass. Set `pass-label`")
+            spellings.refuse_all("has labels that do not say which is the pass. Set `pass-label`")
         return cls((PASS, FAIL), words={word: _USUAL[word] for word in words if word in _USUAL})
 
     def for_judge(self, judge: JudgeSpec) -> Self:
@@ -135,7 +137,7 @@ def _meanings(spellings: Spellings, pass_label: str) -> Mapping[str, str]:
             meanings[word] = _OTHER_CLASS[_USUAL[word]]
     meanings[chosen] = PASS
     if chosen not in words and (chosen not in _USUAL or PASS not in map(meanings.get, words)):
-        spellings.ask(f"has no label {pass_label!r}. Correct `pass-label`")
+        spellings.refuse_all(f"has no label {pass_label!r}. Correct `pass-label`")
     others = [word for word, _ in words.most_common() if word != chosen]
     if chosen in words and len(others) == 1:
         meanings[others[0]] = FAIL

@@ -23,7 +23,9 @@ class Categories(Scale):
     def infer(cls, spellings: Spellings, columns: Columns, spec: ScaleSpec) -> Self:
         """Each class is named by its commonest spelling."""
         if len(spellings.words()) > MAX_CATEGORIES:
-            spellings.ask(f"has over {MAX_CATEGORIES} different labels. Check `label-column`")
+            spellings.refuse_all(
+                f"has over {MAX_CATEGORIES} different labels. Check `label-column`"
+            )
         by_use = sorted(spellings.counts, key=lambda each: (spellings.counts[each], each))
         classes = dict(sorted({normalize(spelling): spelling for spelling in by_use}.items()))
         return cls(tuple(classes.values()), words=classes)

@@ -55,20 +55,22 @@ def _kind_of_words(spellings: Spellings, columns: Columns) -> type[Scale]:
     usual = {word: name for word, name in USUAL_WORDS["binary"].items() if word in words}
     numbers = [word for word in words if to_number(word) is not None]
     if set(words) == {"good", "acceptable", "bad"}:
-        spellings.ask(
+        spellings.refuse_all(
             "has labels that could be two classes or three. Set `kind`: binary or categories"
         )
     if len(usual) == len(words):
         return Binary
     if mostly(numbers) and not set(numbers) <= {"0", "1"}:
         if len(words) <= 3 and not any(word in words for word in ("5", "10")):
-            spellings.ask(
+            spellings.refuse_all(
                 "has numbers as labels, which could be of several kinds. "
                 "Set `scale` for scores, `pass-label` for pass and fail, or `kind`"
             )
         return Score
     if len(words) > 2 and mostly([w for w in words if w[:1].isdigit() and w not in usual]):
-        spellings.ask("has labels that only start with a number. Write plain scores, or set `kind`")
+        spellings.refuse_all(
+            "has labels that only start with a number. Write plain scores, or set `kind`"
+        )
     slots = set(map(slot_of, words))
     if None not in slots and {A, B} <= slots and (TIE in slots or not columns.outputs):
         return Pairwise

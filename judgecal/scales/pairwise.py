@@ -33,7 +33,7 @@ class Pairwise(Scale):
     def infer(cls, spellings: Spellings, columns: Columns, spec: ScaleSpec) -> Self:
         words = spellings.words()
         if "0" in words and "2" not in words:
-            spellings.ask(
+            spellings.refuse_all(
                 "labels pairs with 0, which could be the first output or a tie. Use A and B"
             )
         by_column = dict(zip(map(normalize, columns.outputs), (A, B), strict=False))

@@ -46,7 +46,7 @@ class Score(Scale):
         lowest, highest = min(scores), max(scores)
         fits = [(a, b) for a, b in _USUAL_BOUNDS if a <= lowest <= b * 0.4 and highest == b]
         if not fits:
-            spellings.ask("has scores whose scale is not plain. Set `scale`, such as 1-5")
+            spellings.refuse_all("has scores whose scale is not plain. Set `scale`, such as 1-5")
         return cls(bounds=fits[0])
 
     def read(self, value: object) -> Label | None:

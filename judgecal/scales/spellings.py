@@ -32,10 +32,12 @@ class Spellings:
         where = f"{self.source}, {self.places[spelling]}"
         raise InputError(f"{where}: the label {problem}.", f"Label: {spelling}"[:200])
 
-    def ask(self, question: str) -> NoReturn:
+    def refuse_all(self, problem: str) -> NoReturn:
         """Raises an error about the whole file, listing its commonest labels."""
         common = (f"{word[:40]} ({count})" for word, count in self.words().most_common(12))
-        raise InputError(f"{self.source} {question}.", f"Labels: {', '.join(common)}")
+        raise InputError(f"{self.source} {problem}.", f"Labels: {', '.join(common)}")
 
     def refuse_one_class(self) -> NoReturn:
-        self.ask("has labels of one class only, so agreement cannot be measured. Add the others")
+        self.refuse_all(
+            "has labels of one class only, so agreement cannot be measured. Add the others"
+        )

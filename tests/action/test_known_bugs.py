@@ -1,10 +1,12 @@
 """Faults that other actions have had."""
 
+import io
 import os
 import re
 import socket
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -138,3 +140,14 @@ def test_a_failed_upload_leaves_the_verdict_alone(project, github, method, call,
     assert (result.code, result.verdict, len(result.warnings)) == (0, "DEPLOY", 1)
     assert "signed0secret" not in result.log
     assert "[artifact]" not in project.comment
+
+
+def test_an_unzipped_artifact_can_be_the_run_folder(project, github):
+    project.start("push")
+    assert project.step(out="first").code == 0
+    with zipfile.ZipFile(io.BytesIO(github.artifacts[-1].content)) as artifact:
+        artifact.extractall(project.workspace / "unzipped")
+    labels = project.workspace / LABELS
+    labels.write_text("".join(labels.read_text().splitlines(keepends=True)[1:]))
+    assert "::warning" not in project.step(out="unzipped").log
+    assert (project.workspace / "unzipped/inputs/labels.jsonl").read_text() == labels.read_text()

@@ -105,7 +105,9 @@ def _saying(found: Paired, variant: str, values: np.ndarray) -> Paired:
     asked = np.arange(len(found.labels)) < len(verdicts)
     verdicts += [None] * (len(asked) - len(verdicts))
     return replace(
-        found, said={**found.said, variant: verdicts}, asked={**found.asked, variant: asked}
+        found,
+        by_variant={**found.by_variant, variant: verdicts},
+        asked={**found.asked, variant: asked},
     )
 
 

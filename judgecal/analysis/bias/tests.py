@@ -34,7 +34,7 @@ def _run(test: BiasTest, paired: Paired, spec: AnalysisSpec) -> BiasResult | Unt
         return Untested(f"Switched off: `check-bias` leaves out {test.switch}.", applies=False)
     if not test.applies_to(paired.scale):
         return Untested(f"It does not apply: {test.why_not}.", applies=False)
-    if test.variants.keys() <= paired.said.keys():
+    if test.variants.keys() <= paired.by_variant.keys():
         return test.measure(paired)
     if not paired.judge.spec.source:
         return Untested(test.if_recorded)
