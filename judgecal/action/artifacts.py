@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urljoin
 
 from github.Artifact import Artifact as ListedArtifact
@@ -39,30 +40,49 @@ def upload(api: Api, folder: Path, identity: Identity) -> str:
         name = f"{name}-{secrets.token_hex(3)}"  # this run has the same step twice
         url = _call(api, "CreateArtifact", "signeduploadurl", name=name, version=4)
 
-    archive, block_list = _zip(folder), ""
-    for start in range(0, len(archive), BLOCK_BYTES):
-        block = base64.b64encode(b"%012d" % start).decode()
-        content = archive[start : start + BLOCK_BYTES]
-        api.send("PUT", f"{url}&comp=block&blockid={quote(block, safe='')}", content=content)
-        block_list += f"<Latest>{block}</Latest>"
-    api.send(
-        "PUT",
-        f"{url}&comp=blocklist",
-        content=f'<?xml version="1.0" encoding="utf-8"?><BlockList>{block_list}</BlockList>',
-        headers={"x-ms-blob-content-type": "application/zip"},
-    )
-    checksum = f"sha256:{hashlib.sha256(archive).hexdigest()}"
-    size = str(len(archive))
+    blob = _Blob(api, url)
+    with zipfile.ZipFile(blob, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+            archive.write(path, path.relative_to(folder))
+    blob.commit()
+    size, checksum = str(blob.size), f"sha256:{blob.hash.hexdigest()}"
     return _call(api, "FinalizeArtifact", "artifactid", name=name, size=size, hash=checksum)
 
 
-def _zip(folder: Path) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for path in sorted(folder.rglob("*")):
-            if path.is_file():
-                archive.write(path, path.relative_to(folder))
-    return buffer.getvalue()
+class _Blob(io.RawIOBase):
+    """A file that is uploaded as it is written, so that it needs neither memory nor disk."""
+
+    def __init__(self, api: Api, url: str) -> None:
+        self._api, self._url = api, url
+        self._unsent = bytearray()
+        self._block_list = ""
+        self.size, self.hash = 0, hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        self._unsent += data
+        if len(self._unsent) >= BLOCK_BYTES:
+            self._send_block()
+        return len(data)
+
+    def commit(self) -> None:
+        if self._unsent:
+            self._send_block()
+        blocks = f"<BlockList>{self._block_list}</BlockList>"
+        self._api.send(
+            "PUT",
+            f"{self._url}&comp=blocklist",
+            content=f'<?xml version="1.0" encoding="utf-8"?>{blocks}',
+            headers={"x-ms-blob-content-type": "application/zip"},
+        )
+
+    def _send_block(self) -> None:
+        content, self._unsent = bytes(self._unsent), bytearray()
+        block = base64.b64encode(b"%012d" % self.size).decode()
+        url = f"{self._url}&comp=block&blockid={quote(block, safe='')}"
+        self._api.send("PUT", url, content=content)
+        self._block_list += f"<Latest>{block}</Latest>"
+        self.size += len(content)
+        self.hash.update(content)
 
 
 def _call(api: Api, method: str, wanted: str, **fields: object) -> str:

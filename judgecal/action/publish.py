@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
@@ -21,7 +20,7 @@ from judgecal.report.comment import render_comment
 from judgecal.report.escape import block, line, plain
 from judgecal.report.terminal import print_report
 from judgecal.results.report import Report
-from judgecal.run.files import CHECKSUMS
+from judgecal.run.files import CHECKSUMS, content
 from judgecal.run.folder import INPUT_COPIES, RUN_FOLDER, RUN_RESULTS, Files
 
 REPLAY_LIMIT = 8_000
@@ -94,15 +93,10 @@ def _keep_files(step: Step, outcome: Outcome) -> str:
 
 def _contents(folder: Path) -> Files:
     """The run's own files come before the Action's, which were not checked beforehand."""
-
-    def chunks(name: str) -> Iterator[bytes]:
-        with (folder / name).open("rb") as file:
-            yield from file
-
     paths = (path for path in folder.rglob("*") if path.is_file() and path.name != CHECKSUMS)
     names = [path.relative_to(folder).as_posix() for path in paths]
     names.sort(key=lambda name: (name.startswith(("action", "history", "inputs")), name))
-    return {name: chunks(name) for name in names}
+    return {name: content(folder / name) for name in names}
 
 
 def _outputs(step: Step, outcome: Outcome) -> dict[str, str]:

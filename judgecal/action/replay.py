@@ -49,8 +49,7 @@ def _as_options(run: Run, step: Step) -> Settings:
 
 def _copy(source: Path, folder: Path, name: str) -> Path:
     copy = Path("inputs", name).with_suffix(source.suffix)
-    with source.open("rb") as file:
-        files.write(folder / copy, file)
+    files.write(folder / copy, files.content(source))
     return copy
 
 

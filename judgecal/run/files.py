@@ -6,7 +6,7 @@ Each folder that it writes in has a hidden list of those files' checksums.
 import errno
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,12 @@ _HEADER = "# The files that judgecal wrote here. It replaces them only while the
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def content(path: Path) -> Iterator[bytes]:
+    """A file's bytes in large chunks, as `write` takes them."""
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(2**20), b"")
 
 
 def is_ours(path: Path) -> bool:
@@ -76,8 +82,8 @@ def _replace(path: Path, part: Path) -> None:
     part.replace(path)
 
 
-def _entry(path: Path, content: Path) -> str:
-    return f"{checksum(content)} {path.name}"
+def _entry(path: Path, version: Path) -> str:
+    return f"{checksum(version)} {path.name}"
 
 
 def _entries(folder: Path) -> set[str]:
