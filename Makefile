@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests' files and the linters' output are UTF-8, whatever the locale.
+export PYTHONUTF8 := 1
 
 .PHONY: demo test lint lock
 
 demo: .venv/demo-ready
 	$(BIN)/judgecal demo
 
-# The tests' files are UTF-8, whatever the locale.
 test: .venv/test-ready
-	PYTHONUTF8=1 $(BIN)/pytest
+	$(BIN)/pytest
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .

@@ -48,7 +48,8 @@ class PromptedJudge:
             judgments[index] = self._read(reply, items[index])
             self._guard.watch(judgments[index])
 
-        requests = (self._request(items[index], int(variant == REPEATED)) for index in order)
+        repeat = int(variant == REPEATED)
+        requests = (self._request(items[index], repeat) for index in map(int, order))
         try:
             await self._model.ask_all(requests, len(items), read)
         except MissingReplyError:
