@@ -7,10 +7,10 @@ from judgecal.action.api import GitHubError
 from judgecal.action.artifacts import Artifact, UnusableArtifactError, earlier_artifacts
 from judgecal.action.inputs import digest, non_default
 from judgecal.action.step import Saved, Step
-from judgecal.config.settings import INPUT_FILES, Settings
+from judgecal.config.settings import Settings
 from judgecal.core.items import Item
 from judgecal.core.judgments import PLAIN
-from judgecal.core.names import may_hold_labels
+from judgecal.core.names import INPUT_FILES, may_hold_labels
 from judgecal.core.numbers import count
 from judgecal.report.escape import code
 from judgecal.results.report import Trend, TrendPoint

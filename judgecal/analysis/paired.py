@@ -86,9 +86,9 @@ def pair(
     data: Dataset, labels: Labels, table: Judgments, judge: JudgeInfo, withholds_text: bool = False
 ) -> Paired:
     """Joins labels and judgments by id, for the items of `data`: all of a file, or any part."""
-    items = [item for item in data.items if item.id in labels.consensus]
+    items = labels.labelled(data.items)
     ids = [item.id for item in items]
-    ties = [i.id for i in data.items if i.id in labels.votes and i.id not in labels.consensus]
+    ties = [item.id for item in labels.tied(data.items)]
     columns = {variant: list(map(each.get, ids)) for variant, each in table[judge].items()}
     plain = cast(list[Judgment], columns[PLAIN])
     reasonings = [each.reasoning for each in plain]

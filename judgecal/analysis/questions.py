@@ -17,8 +17,8 @@ EXPERIMENT_ITEMS = 80
 
 def select_items(data: Dataset, labels: Labels, spec: AnalysisSpec) -> Dataset:
     """The labelled items that `sample` asks for, in the file's order, and then the tied ones."""
-    items = [item for item in data.items if item.id in labels.consensus]
-    tied = [i for i in data.items if i.id in labels.votes and i.id not in labels.consensus]
+    items = labels.labelled(data.items)
+    tied = labels.tied(data.items)
     if spec.sample is not None and spec.sample < len(items):
         # With every tied item but only some of the rest, annotators would seem to agree less.
         tied = tied[: round(len(tied) * spec.sample / len(items))]
@@ -31,7 +31,7 @@ def plan_questions(
 ) -> Questions:
     """Every item as it is, and the variants of the bias tests that will run."""
     questions: dict[Variant, Sequence[Item]] = {PLAIN: data.items}
-    labelled = [item for item in data.items if item.id in labels.consensus]
+    labelled = labels.labelled(data.items)
     for test in BIAS_TESTS:
         if not spec.checks_bias(test.switch) or not test.applies_to(labels.scale):
             continue

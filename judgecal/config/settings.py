@@ -9,11 +9,9 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from judgecal.core.names import option_name
+from judgecal.core.names import INPUT_FILES, option_name
 from judgecal.errors import InputError
 from judgecal.results.probe import Regime
-
-INPUT_FILES = ("judge", "judge_b", "labels", "base_labels", "items", "probe_prompt")
 
 
 def _split(value: object) -> object:

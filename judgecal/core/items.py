@@ -64,3 +64,7 @@ class Dataset:
     """Worth knowing, such as repeated ids. They name places and never quote the file."""
     warnings: tuple[str, ...] = ()
     """Reasons to doubt the result, such as one item with two labels. They become caveats."""
+
+    def field_names(self) -> list[str]:
+        """The other columns that any item has."""
+        return list(dict.fromkeys(name for item in self.items for name in item.fields))

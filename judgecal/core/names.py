@@ -130,5 +130,9 @@ def unpack(text: str) -> object:
     return value
 
 
+INPUT_FILES = ("judge", "judge_b", "labels", "base_labels", "items", "probe_prompt")
+"""The settings that name a file to read."""
+
+
 def option_name(field: str) -> str:
     return field.replace("_", "-")

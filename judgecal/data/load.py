@@ -42,7 +42,7 @@ def load_data(
     if not like and len(set(labels.consensus.values())) == 1:
         spellings.refuse_one_class()
 
-    labelled = [item for item in data.items if item.id in labels.consensus]
+    labelled = labels.labelled(data.items)
     _check_filled(data, labelled)
     duplicates, warnings = _duplicates(labelled, labels)
     notes = (*data.notes, *duplicates, *_reading_notes(labelled, columns, scale))

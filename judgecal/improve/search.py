@@ -124,8 +124,8 @@ async def improve_prompt(
 def split(data: Dataset, labels: Labels, examples: frozenset[str], seed: int) -> list[Dataset]:
     """Deals each class out to three parts. Copies stay together, lest one give the rest away."""
     copies = defaultdict(list)
-    for item in data.items:
-        if item.id in labels.consensus and item.id not in examples:
+    for item in labels.labelled(data.items):
+        if item.id not in examples:
             copies[item.input, frozenset(item.outputs)].append(item)
     groups = list(copies.values())
     random.Random(seed).shuffle(groups)

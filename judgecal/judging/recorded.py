@@ -37,7 +37,7 @@ class RecordedJudge:
         verdicts = data.columns.verdict or ""
         self._failure_columns = [
             (column, sign)
-            for column in dict.fromkeys(name for item in data.items for name in item.fields)
+            for column in data.field_names()
             if (sign := _failure_sign(re.split("[./]", column.removeprefix(verdicts))[-1]))
             # It must stand beside the verdict, or beside an object that holds it.
             and ("." not in column or is_within(verdicts, column.rpartition(".")[0]))

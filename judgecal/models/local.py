@@ -71,7 +71,7 @@ class LocalBackend:
                 except BaseException as error:  # A panic in Rust is not an Exception.
                     reply.set_exception(error)
 
-        # Python waits for an executor's threads before it exits, which would reservation up Ctrl-C.
+        # Python waits for an executor's threads before it exits, which would hold up Ctrl-C.
         threading.Thread(target=work, daemon=True).start()
         return await asyncio.wrap_future(reply)
 

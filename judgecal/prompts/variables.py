@@ -26,7 +26,7 @@ class Variables:
 
     def __init__(self, judge: str, data: Dataset, outputs: int) -> None:
         self._judge, self._data, self._columns = judge, data, data.columns
-        self._fields = list(dict.fromkeys(name for item in data.items for name in item.fields))
+        self._fields = data.field_names()
         self._roles = names.OUTPUT_ROLES[outputs]
         self._input_role = "input" if any(item.input for item in data.items) else None
         self._shown_outputs: set[int] = set()

@@ -10,6 +10,7 @@ from glob import glob
 from itertools import count
 from pathlib import Path
 
+from judgecal.core.names import INPUT_FILES, option_name
 from judgecal.core.specs import FolderSpec
 from judgecal.errors import InputError, JudgecalError, RunError
 from judgecal.models.transcript import MANIFEST, REPLIES_FILE
@@ -33,10 +34,7 @@ RUN_FOLDER = (
     f"probe/{RUN_FILES}",
     "prompts/*",
 )
-INPUT_COPIES = tuple(
-    f"inputs/{name}.*"
-    for name in ("judge", "judge-b", "labels", "base-labels", "items", "probe-prompt")
-)
+INPUT_COPIES = tuple(f"inputs/{option_name(name)}.*" for name in INPUT_FILES)
 """What the Action adds, so that its artifact can be replayed."""
 
 

@@ -1,8 +1,9 @@
 """What people made of the items, on one criterion. No judge is ever given this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from judgecal.core.items import Item
 from judgecal.core.judgments import Label
 from judgecal.scales.base import Scale
 
@@ -17,3 +18,9 @@ class Labels:
     """By item id, in the order of `annotators`. An item with votes and no consensus is a tie."""
     unlabelled: int = 0
     """How many rows have neither."""
+
+    def labelled(self, items: Iterable[Item]) -> list[Item]:
+        return [item for item in items if item.id in self.consensus]
+
+    def tied(self, items: Iterable[Item]) -> list[Item]:
+        return [item for item in items if item.id in self.votes and item.id not in self.consensus]
