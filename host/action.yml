@@ -108,6 +108,8 @@ inputs:
     description: One column for each annotator's labels.
   annotator-id-column:
     description: Who voted, where each vote has a row; none if each row is an item.
+  notes-column:
+    description: People's reasons for their labels. The judge is never shown them.
   verdict-column:
     description: A column of recorded verdicts or replies, in place of judge and model.
   verdict-column-b:

@@ -26,7 +26,13 @@ from judgecal.errors import InputError
 GENERATED, IN_LFS = "is written by an earlier step", "is in Git LFS"
 _TEXT_COLUMNS = ("id_column", "input_column", "output_column")
 _COLUMNS = {
-    "labels": (*_TEXT_COLUMNS, "label_column", "annotator_columns", "annotator_id_column"),
+    "labels": (
+        *_TEXT_COLUMNS,
+        "label_column",
+        "annotator_columns",
+        "annotator_id_column",
+        "notes_column",
+    ),
     "data": _TEXT_COLUMNS,
     "verdicts": ("id_column", "verdict_column", "swapped_column"),
     "verdicts_b": ("verdict_column_b",),

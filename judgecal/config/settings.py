@@ -296,6 +296,9 @@ class Settings(BaseModel):
     annotator_id_column: str | None = setting(
         "Columns", None, "Who voted, where each vote has a row; none if each row is an item."
     )
+    notes_column: str | None = setting(
+        "Columns", None, "People's reasons for their labels. The judge is never shown them."
+    )
     verdict_column: str | None = setting(
         "Columns", None, "A column of recorded verdicts or replies, in place of judge and model."
     )

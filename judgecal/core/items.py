@@ -60,6 +60,8 @@ class Columns:
     """All that may identify an item, the likeliest first."""
     annotator_id: str | None = None
     """Who voted, where there may be a row for each vote."""
+    notes: tuple[str, ...] = ()
+    """People's reasons for their labels."""
 
     def by_role(self) -> dict[str, str]:
         roles = {

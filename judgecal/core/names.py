@@ -66,6 +66,8 @@ _CONTEXT = {
     *_names("reference references ground_truth"),
     *_names("reference expected gold correct ideal", "answer answers output response"),
 }
+NOTE, SAMPLING, EARLIER = "label_note", "sampling_code", "earlier_label"
+"""The columns that `judgecal label` writes beside a label. No judge is shown them."""
 OUTPUT_ROLES = {1: ("output",), 2: ("output_a", "output_b")}
 VERDICTS = _names("judge llm model gpt ai predicted", _JUDGMENTS)
 ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer|human)(\d+|[a-e])(label|score)?")

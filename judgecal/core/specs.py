@@ -66,6 +66,7 @@ class ColumnSpec:
     verdict_column_b: str | None = None
     id_column: str | None = None
     annotator_id_column: str | None = None
+    notes_column: str | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from judgecal.core import names
 from judgecal.core.items import Columns
 from judgecal.core.specs import ColumnSpec
 from judgecal.data.judged import Judged
-from judgecal.data.lookup import NONE, locate
+from judgecal.data.lookup import NONE, find, locate
 from judgecal.data.rows import Export, RawTable
 from judgecal.errors import InputError
 from judgecal.scales.words import USUAL_WORDS, normalize
@@ -19,7 +19,7 @@ _OPENED_ROWS = 20
 def named_columns(spec: ColumnSpec) -> list[str]:
     own = (spec.label_column, spec.input_column, spec.output_column)
     judged = (spec.verdict_column, spec.verdict_column_b, spec.swapped_column)
-    given = (*own, *judged, spec.id_column, spec.annotator_id_column)
+    given = (*own, *judged, spec.id_column, spec.annotator_id_column, spec.notes_column)
     return [*filter(None, given), *output_names(spec), *spec.annotator_columns]
 
 
@@ -45,11 +45,14 @@ def choose_columns(
     voter = None if annotators else _find_voter(table, spec, label, labelled=labelled)
     people = [name for name in (label, *annotators) if name]
     said = [name for each in judges for name in (each.verdict, each.swapped) if name]
-    named = [*said, *people, *outputs, *filter(None, [input_, voter])]
+    noted = spec.notes_column and find(table, spec.notes_column)
+    named = [*said, *people, *outputs, *filter(None, [input_, voter, noted])]
     _check_distinct([name for name in named if name != label or label not in annotators])
 
     judged = [*(name for each in judges for name in each.hidden), *people, *_judgments(export)]
     judged += [names.among(name, table.columns) or name for name in hidden]
+    ours = {name: find(table, name) for name in (names.NOTE, names.SAMPLING, names.EARLIER)}
+    judged += filter(None, [noted, *ours.values()])
     taken = [*named, *judged]
     free = [column for column in table.columns if not any(_overlap(column, n) for n in taken)]
     if labelled and not label and not annotators:
@@ -74,6 +77,7 @@ def choose_columns(
         hidden=tuple(dict.fromkeys([*judged, *unused])),
         keys=keys,
         annotator_id=voter,
+        notes=tuple(dict.fromkeys(filter(None, [noted, ours[names.NOTE], *export.notes]))),
     )
 
 

@@ -12,6 +12,7 @@ from judgecal.core.specs import FIRST, SECOND, DataSpec, ScaleSpec
 from judgecal.data.items import build_dataset
 from judgecal.data.join import join_parts, joined_columns
 from judgecal.data.labels import agreed_scale, build_labels, read_marks
+from judgecal.data.lookup import locate
 from judgecal.data.rows import read_table
 from judgecal.data.tables import ReadTable, read_parts, read_verdicts
 from judgecal.data.votes import group_votes, one_row_an_item
@@ -44,9 +45,12 @@ def load_data(
         scale = like
     if like and (scale.classes, scale.bounds) != (like.classes, like.bounds):
         scale = like
+    if spec.columns.notes_column and not like:
+        locate(own.table, "notes-column", spec.columns.notes_column)
     own, votes = group_votes(own, spec.columns, marks, scale)
     data, has_text = join_parts([own, *others], scale.outputs, is_told=bool(spec.columns.id_column))
     marks, warnings = votes.marks, votes.warnings
+    reasons = {data.items[at].id: text for at, text in votes.reasons.items()}
     exports = (part.table.export for part in (own, *others) if part.judges)
     warnings += [caveat for export in exports if export for caveat in export.caveats]
     if not (data.recorded or all(has_text)):
@@ -55,7 +59,7 @@ def load_data(
             warnings.append(f"Labelled items with no text are left out: {summarise_places(lost)}.")
         data = replace(data, items=list(compress(data.items, has_text)), without_text=tuple(lost))
         marks, has_text = list(compress(marks, has_text)), [True] * len(data.items)
-    labels = build_labels(data.items, marks, spellings, votes.people, scale)
+    labels = replace(build_labels(data.items, marks, spellings, votes.people, scale), notes=reasons)
     if not like and len(set(labels.consensus.values())) == 1:
         spellings.refuse_one_class()
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,6 +32,8 @@ class Votes(NamedTuple):
     people: tuple[str, ...]
     notes: list[str]
     warnings: list[str]
+    reasons: Mapping[int, str] = {}
+    """People's notes, by the item's place in `marks`."""
 
 
 def group_votes(
@@ -42,11 +44,12 @@ def group_votes(
     for key in _item_keys(part, spec) if columns.annotator_id else ():
         if len(groups := _groups(table, columns, key)) < len(table.rows):
             votes = _collect(table, groups, columns.annotator_id or "", marks, scale)
-            return _merged(part, key, groups), votes
+            return _merged(part, key, groups), votes._replace(reasons=_reasons(part, groups))
     if not spec.annotator_id_column and not table.export:
         _refuse_ungrouped(table, columns, marks, scale)
     people = () if spec.annotator_id_column == NONE else annotator_names(columns, marks)
-    return part, Votes(marks, people, _list_notes(columns, marks, people), [])
+    reasons = _reasons(part, ([row] for row in range(len(marks))))
+    return part, Votes(marks, people, _list_notes(columns, marks, people), [], reasons)
 
 
 def one_row_an_item(part: Part) -> Part:
@@ -72,6 +75,17 @@ def _item_keys(part: Part, spec: ColumnSpec) -> list[str | None]:
             listing(table.columns),
         )
     return keys
+
+
+def _reasons(part: Part, groups: Iterable[list[int]]) -> dict[int, str]:
+    """Each item's notes, a line for each that differs."""
+    columns = [texts(part.table, name) for name in part.columns.notes]
+    reasons = {}
+    for at, rows in enumerate(groups if columns else ()):
+        written = dict.fromkeys(column[row].strip() for row in rows for column in columns)
+        if text := "\n".join(filter(None, written)):
+            reasons[at] = text
+    return reasons
 
 
 def _list_notes(columns: Columns, marks: Sequence[Marks], people: Sequence[str]) -> list[str]:

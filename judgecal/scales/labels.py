@@ -23,6 +23,8 @@ class Labels:
     """How many rows have neither."""
     weights: Mapping[str, float] = field(default_factory=dict)
     """By item id: how many items of the pool each stands for. Empty for a uniform sample."""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """By item id: people's reasons, where they gave any."""
 
     def weights_of(self, ids: Sequence[str]) -> Floats:
         if not self.weights:

@@ -1,0 +1,1 @@
+"""Gathers labels from people: on a page, or in a sheet."""
