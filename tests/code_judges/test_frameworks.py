@@ -43,6 +43,7 @@ def answer(call):
 def test_it_is_validated_paid_for_once_capped_and_replayed(wrapper, folder, server, monkeypatch):
     path = EXAMPLES / wrapper
     assert len([line for line in path.read_text().splitlines() if line]) <= 6
+    assert path.read_text() in (EXAMPLES.parents[1] / "docs/recipes.md").read_text()
     for name, value in {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "LANGSMITH_TRACING": "false"}.items():
         monkeypatch.setenv(name, value)
     server.answer = answer

@@ -124,7 +124,7 @@ def test_an_export_that_a_spreadsheet_saved_again(save, export, name, suffix):
 
 def test_the_manuals_commands_run(export):
     folder = [export(name) for name in FILES][0].parent  # noqa: RUF015
-    page = (Path(__file__).parents[3] / "docs/exports.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/recipes.md").read_text()
     lines = re.findall(r"`judgecal (validate .*?)`", page)
     assert len(lines) == 10
     for line in lines:
