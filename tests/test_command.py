@@ -1,6 +1,7 @@
 """The command, run as users run it, against a simulated provider."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -273,3 +274,9 @@ def test_a_rubric_report_names_its_columns_and_those_left_unshown(tmp_path, serv
     report = judgecal(tmp_path, "validate", *files, *model_options(server), "--quick").stdout
     assert "Columns: input `input`, output `output`, label `label`" in report
     assert "not shown the columns `handbook`" in report
+
+
+def test_help_lists_the_usual_options_first(tmp_path):
+    listed = re.findall(r"(?m)^\W+(--[a-z-]+)  ", judgecal(tmp_path, "check", "--help").stdout)
+    assert listed[:4] == ["--judge", "--labels", "--data", "--model"]
+    assert "--probe-temperature" in listed[12:]

@@ -9,11 +9,14 @@ import typer
 from pydantic.fields import FieldInfo
 
 from judgecal.config.settings import Settings, group_of
-from judgecal.core.names import option_name
+from judgecal.core.names import INPUT_FILES, option_name
 
 Command = Callable[..., None]
 Given = Mapping[str, object]
 """The options as typed. A command parses them once it has removed its earlier results."""
+
+USUAL = ("judge", "labels", "data", "model", "verdicts", "threshold", "max_cost", "dry_run")
+"""The options that `--help` lists first."""
 
 
 def named(*groups: str, without: Iterable[str] = ()) -> list[str]:
@@ -24,18 +27,20 @@ def named(*groups: str, without: Iterable[str] = ()) -> list[str]:
 
 def with_settings(names: Iterable[str], **presets: object) -> Callable[[Command], Command]:
     """Replaces a command's first parameter, `given`, with an option for each name."""
-    options = [_option(name, Settings.model_fields[name]) for name in names]
+    options = {name: _option(name, Settings.model_fields[name]) for name in names}
+    usual = [options[name] for name in USUAL if name in options]
+    others = [option for name, option in options.items() if name not in USUAL]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            given = {option.name: arguments.pop(option.name) for option in options}
+            given = {name: arguments.pop(name) for name in options}
             chosen = {name: value for name, value in given.items() if value is not None}
             command(presets | chosen, **arguments)
 
         _, *own = inspect.signature(command).parameters.values()
         own = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own]
-        cast(Any, run).__signature__ = inspect.Signature([*own, *options])
+        cast(Any, run).__signature__ = inspect.Signature([*usual, *own, *others])
         return run
 
     return decorate
@@ -51,9 +56,9 @@ def _option(name: str, field: FieldInfo) -> inspect.Parameter:
     option = typer.Option(
         flag,
         help=f"{field.description}{shown}",
-        rich_help_panel=group_of(field),
+        rich_help_panel=None if name in USUAL else group_of(field),
         show_default=False,
-        metavar="" if is_switch else "VALUE",
+        metavar="" if is_switch else "FILE" if name in INPUT_FILES else "VALUE",
     )
     annotation = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]
     return inspect.Parameter(
