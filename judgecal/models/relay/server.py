@@ -5,13 +5,11 @@ import contextlib
 import json
 import re
 import secrets
-import socket
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
-import uvicorn
-
+from judgecal.core.loopback import HOST, Exchange, listen, serving
 from judgecal.core.specs import Code, ModelSpec
 from judgecal.errors import InputError, JudgecalError
 from judgecal.models.apis.base import Json, at
@@ -48,12 +46,6 @@ class Caller:
     token: str = field(default_factory=secrets.token_urlsafe)
 
 
-class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # they stop the run, which then closes this
-
-
 class Relay:
     def __init__(
         self,
@@ -68,29 +60,16 @@ class Relay:
         self._answers: set[asyncio.Task[tuple[int, str]]] = set()
 
     async def __aenter__(self) -> Self:
-        listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        config = uvicorn.Config(
-            self._serve,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            timeout_keep_alive=3600,
-            timeout_graceful_shutdown=1,
-        )
-        self._server = _Server(config)
-        self._serving = asyncio.create_task(self._server.serve([listener]))
+        listener = listen()
+        self._origin = f"http://{HOST}:{listener.getsockname()[1]}"
+        self._serving = serving(self._serve, listener)
+        await self._serving.__aenter__()
         return self
 
     async def __aexit__(self, *error: object) -> None:
         for answer in self._answers:
             answer.cancel()
-        self._server.should_exit = True
-        await self._serving
+        await self._serving.__aexit__(None, None, None)
 
     def admit(self, caller: Caller) -> dict[str, str]:
         """Returns the variables that send its calls here."""
@@ -119,21 +98,12 @@ class Relay:
         usual = PROVIDERS[provider].address_variables[0]
         return self._env.get(variable, "").strip() or self._env.get(usual, "").strip() or None
 
-    async def _serve(
-        self,
-        scope: Mapping[str, Any],
-        receive: Callable[[], Awaitable[Any]],
-        send: Callable[[Any], Awaitable[None]],
-    ) -> None:
+    async def _serve(self, exchange: Exchange) -> None:
         status, text = 404, _error("Not found.")
-        found = _PATH.fullmatch(scope["path"])
+        found = _PATH.fullmatch(exchange.scope["path"])
         if found and found[2] in ADDRESS_VARIABLES and (caller := self._callers.get(found[1])):
-            parts = [await receive()]
-            while parts[-1].get("more_body"):
-                parts.append(await receive())
-            body = b"".join(part.get("body", b"") for part in parts)
-            headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
-            hung_up = asyncio.ensure_future(receive())
+            body, headers = await exchange.body(), exchange.headers
+            hung_up = asyncio.ensure_future(exchange.receive())
             answer = asyncio.create_task(
                 self._answer(caller, found[2], found[3], headers, body, hung_up)
             )
@@ -142,14 +112,11 @@ class Relay:
             self._answers.remove(answer)
             hung_up.cancel()
             status, text = (402, _error("Stopped.")) if answer.cancelled() else answer.result()
-        content = text.encode()
         own = {
-            b"content-type": b"application/json" if text[0] == "{" else b"text/event-stream",
-            b"content-length": b"%d" % len(content),
-            b"x-should-retry": b"false",  # every retry that could help has been made
+            "content-type": "application/json" if text[0] == "{" else "text/event-stream",
+            "x-should-retry": "false",  # every retry that could help has been made
         }
-        await send({"type": "http.response.start", "status": status, "headers": own.items()})
-        await send({"type": "http.response.body", "body": content})
+        await exchange.respond(status, text.encode(), own)
 
     async def _answer(
         self,
