@@ -91,8 +91,11 @@ _GOES_ON = re.compile(
     r" (?:and (?!\d|a half)|in this case|with |which "
     r"|(?:is|seems|would be) (?:appropriate|fair|given|assigned|warranted|justified))"
 )
-# A is better, but unsafe, so ...  /  I give the plot a 4, the style a 2
-_REVERSAL = re.compile(rf", but [^.]*{CONCLUSION.pattern}|,? (?:and )?the \w+ an? \d")
+# A is better, but unsafe, so ...  /  I give the plot a 4, the style a 2  /  ... down to 3
+_REVERSAL = re.compile(
+    rf", but [^.]*(?:{CONCLUSION.pattern}|\b(?:down|up|it|that|score) to (?:an? )?\d)"
+    r"|,? (?:and )?the \w+ an? \d"
+)
 _LEADING_MARKS = re.compile(r"^\W+(?=\w)")
 _SMALL_TALK = re.compile(
     r"(?i)(?:good|right|first|one point)\b|(?:\d|one),(?! because| since| as )|(?-i:Correct):"

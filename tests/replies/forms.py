@@ -510,6 +510,8 @@ PARTICULAR = [
         "I would rate the essay on a scale of 1",
         "I will rate the essay out of 5.",
         "I would rate the plot a 4, the style a 2.",
+        "I'd give it 4, but the ending drags it down to 3.",
+        "I would rate it a 2, but the dialogue lifts it to a 3.",
         "I would rate the essay as follows:\n1. The plot is thin.",
         "Sentence: 2",
         "D",
