@@ -57,6 +57,8 @@ class JudgeInfo:
     """The ids of the items that its prompt shows as examples."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    columns: tuple[str, ...] | None = None
+    """Which of the other columns, or paths into them, it is given. None where that is unknown."""
 
 
 Judgments = dict[JudgeInfo, dict[Variant, dict[str, Judgment]]]

@@ -115,7 +115,9 @@ class _Criterion(Judge):
     async def prepare(self) -> None:
         if not self._is_prepared:
             shared = await self._panel.prepare()
-            self.info = replace(self.info, notes=shared.notes, warnings=shared.warnings)
+            self.info = replace(
+                self.info, notes=shared.notes, warnings=shared.warnings, columns=shared.columns
+            )
             self._is_prepared = True
 
     async def judge(

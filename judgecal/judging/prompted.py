@@ -37,7 +37,9 @@ class PromptedJudge(Judge):
         self._format = spec.reply_format
         self._reader, self._guard = VerdictReader(spec, data, scale), guard
         examples = items_in_prompt(prompt, data.items)
-        self.info = JudgeInfo(spec, scale.words, examples, template.notes, template.warnings)
+        self.info = JudgeInfo(
+            spec, scale.words, examples, template.notes, template.warnings, template.columns
+        )
         self._mean_tokens = Tokens()
 
     def cost_per_item(self) -> float | None:

@@ -5,7 +5,7 @@ only as a call leaves. An image that cannot be sent is refused only if its mark 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from judgecal.core import names
@@ -48,6 +48,11 @@ class ItemImages:
             outputs=tuple(self._cell("output", each) for each in item.outputs),
             fields={name: self._cell(name, text) for name, text in item.fields.items()},
         )
+
+    def marked_in(self, texts: Iterable[str]) -> dict[str, Image | InputError]:
+        """By its mark, each image in the texts of a marked item, or what is wrong with it."""
+        marks = (mark for text in texts for mark in MARK.findall(text))
+        return {mark: self._found[mark] for mark in marks if mark in self._found}
 
     def shown_in(self, messages: Sequence[Message], item: Item) -> tuple[Image, ...]:
         """Raises for one that cannot be sent."""

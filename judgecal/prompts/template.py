@@ -43,6 +43,8 @@ class Template:
     images: Callable[[Sequence[Message], Item], tuple[Image, ...]] = lambda *_: ()
     """Those whose marks stand in an item's messages."""
     all_images: frozenset[Image] = frozenset()
+    columns: tuple[str, ...] = ()
+    """The other columns that the messages hold."""
 
 
 def bind(
@@ -112,7 +114,9 @@ def _from_pieces(prompt: Prompt, pieces: Sequence[Parts], variables: Variables) 
 
     start = takewhile(lambda part: isinstance(part, str), chain(*pieces))
     shared_chars = sum(len(str(part)) for part in start)
-    return Template(fill, variables.shown, shared_chars, variables.warnings())
+    return Template(
+        fill, variables.shown, shared_chars, variables.warnings(), columns=variables.columns
+    )
 
 
 def _jinja(prompt: Prompt, data: Dataset, variables: Variables) -> Template:
@@ -128,7 +132,9 @@ def _jinja(prompt: Prompt, data: Dataset, variables: Variables) -> Template:
     # All the items may have the same image, or images whose marks start alike.
     shared_chars = len((shared or "").partition("[image:")[0])
     warnings = (*variables.warnings(), *template.warnings)
-    return Template(template.fill, variables.shown, shared_chars, warnings)
+    return Template(
+        template.fill, variables.shown, shared_chars, warnings, columns=variables.columns
+    )
 
 
 def _cut_for_github(text: str, prompt: Prompt, variables: Variables) -> Parts:
@@ -201,7 +207,13 @@ def _rubric(
     )
     warnings, notes = warn_of_empty(context, data), (note,) if unshown else ()
     return Template(
-        fill, lambda item: item.usual_text, len(system.content), warnings, notes, schema
+        fill,
+        lambda item: item.usual_text,
+        len(system.content),
+        warnings,
+        notes,
+        schema,
+        columns=tuple(context),
     )
 
 

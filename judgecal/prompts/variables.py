@@ -34,6 +34,7 @@ class Variables:
         self._input_role = "input" if any(item.input for item in data.items) else None
         self._shown_outputs: set[int] = set()
         self._readers: dict[str, Reader] = {}
+        self._asked_fields: list[str] = []
         own = (self._columns.input, *self._columns.outputs, *self._fields, self._input_role)
         self._known = list(dict.fromkeys((*filter(None, own), *self._roles)))
 
@@ -53,6 +54,11 @@ class Variables:
         """The item's text that the judge is given."""
         return "\n".join([read(item) or "" for read in self._readers.values()])
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Which of the other columns, or paths into them, were asked for."""
+        return tuple(dict.fromkeys(self._asked_fields))
+
     def warnings(self) -> tuple[str, ...]:
         return warn_of_empty(self._readers, self._data)
 
@@ -66,6 +72,7 @@ class Variables:
             return reader
         if any(names.is_within(name, field) for field in self._fields):
             self._check_not_one_sided(name)
+            self._asked_fields.append(names.among(name, self._fields) or name)
             return self._checked(name, lambda item: names.cell(item.fields, name))
         return self._role_reader(name, self._input_role, self._roles)
 

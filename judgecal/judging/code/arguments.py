@@ -42,6 +42,7 @@ class Arguments:
         self.notes = (note,) if optional else ()
 
         fields = data.field_names() if self._takes_all else ()
+        self.columns = tuple(dict.fromkeys([*variables.columns, *fields]))
         others = {name: lambda item, name=name: item.fields.get(name) for name in fields}
         always_text = (data.columns.id, data.columns.input, "id", "input")
         self._typed = {

@@ -38,7 +38,11 @@ class FunctionJudge(Judge):
         self._reader = reader
         self._arguments = Arguments(spec.name, self._function.parameters, data, scale.outputs)
         self.info = JudgeInfo(
-            spec, scale.words, notes=self._arguments.notes, warnings=self._arguments.warnings
+            spec,
+            scale.words,
+            notes=self._arguments.notes,
+            warnings=self._arguments.warnings,
+            columns=self._arguments.columns,
         )
         # A plain function may not be thread-safe, so it runs alone unless the user says otherwise.
         self._is_async = inspect.iscoroutinefunction(spec.source)

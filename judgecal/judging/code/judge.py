@@ -70,7 +70,12 @@ class CodeJudge(Judge):
         name, outputs = self.info.spec.name, self._scale.outputs
         self._arguments = Arguments(name, parameters, self._data, outputs)
         notes = (*self.info.notes, *self._arguments.notes)
-        self.info = replace(self.info, notes=notes, warnings=self._arguments.warnings)
+        self.info = replace(
+            self.info,
+            notes=notes,
+            warnings=self._arguments.warnings,
+            columns=self._arguments.columns,
+        )
 
     async def judge(
         self, variant: Variant, items: Sequence[Item], sample: int = 0
