@@ -15,9 +15,9 @@ from judgecal.config.judges import resolve_model
 from judgecal.config.project import (
     NOTHING_TO_RUN,
     CheckSettings,
-    ProjectFile,
     for_manifest,
     project_path,
+    read_checks,
 )
 from judgecal.config.resolve import resolve, resolve_check, resolve_data, resolve_folder
 from judgecal.config.settings import Settings, pick
@@ -55,20 +55,9 @@ def check(
     given: Given, output: Output, names: Sequence[str] = (), base: Path | None = None
 ) -> None:
     options, error = Settings.parse_valid(given)
-    settings, written = options, CheckSettings(options).parts
-    path = project_path(options)
-    if path and (options.project or names or path.exists()):
-        file = ProjectFile(InputFile(path, options.encoding), path.parent)
-        settings = file.shared(options).model_copy(update={"project": path})
-        try:
-            written = file.checks(options, names)
-        except InputError as bad_project:
-            error = error or bad_project
-    elif names:
-        error = InputError(
-            "Checks are named in a project file. Leave out the name, or set `project`."
-        )
-    elif path and not options.model:
+    settings, written, bad_project = read_checks(options, names)
+    error = error or bad_project
+    if project_path(options) and not (settings.project or options.model):
         error = error or InputError(NOTHING_TO_RUN)
     folder = _prepare(settings, written, output, RUN_RESULTS, error)
     checks = [resolve_check(each) for each in written]

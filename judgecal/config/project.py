@@ -61,6 +61,8 @@ class CheckSettings:
     """The project file's, where a code judge starts."""
     criterion: str = ""
     """The one of the check's criteria that this stands for."""
+    needs_labels: bool = True
+    """False where every item is judged, and any labels only tell the scale."""
 
     @property
     def full_name(self) -> str:
@@ -116,6 +118,26 @@ def project_path(options: Settings, default: Path = PROJECT_FILE) -> Path | None
         return options.project
     other = default.with_suffix(".yaml")
     return other if other.exists() and not default.exists() else default
+
+
+def read_checks(
+    options: Settings, names: Sequence[str] = ()
+) -> tuple[Settings, list[CheckSettings], InputError | None]:
+    """The shared settings and the checks to run. A run needs the first even after an error."""
+    settings, written, error = options, CheckSettings(options).parts, None
+    path = project_path(options)
+    if path and (options.project or names or path.exists()):
+        file = ProjectFile(InputFile(path, options.encoding), path.parent)
+        settings = file.shared(options).model_copy(update={"project": path})
+        try:
+            written = file.checks(options, names)
+        except InputError as bad_project:
+            error = bad_project
+    elif names:
+        error = InputError(
+            "Checks are named in a project file. Leave out the name, or set `project`."
+        )
+    return settings, written, error
 
 
 def for_manifest(shared: Settings, checks: Sequence[CheckSettings]) -> dict[str, object]:

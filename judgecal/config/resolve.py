@@ -21,7 +21,7 @@ from judgecal.config.judges import (
 from judgecal.config.parts import with_criteria
 from judgecal.config.project import CheckSettings, serves
 from judgecal.config.settings import Settings, pick
-from judgecal.core.names import TABLE_FILES, option_name
+from judgecal.core.names import ITEM_FILES, TABLE_FILES, option_name
 from judgecal.core.prompt import Prompt
 from judgecal.core.specs import (
     AnalysisSpec,
@@ -72,13 +72,14 @@ def resolve_check(written: CheckSettings, *, options_win: bool = True) -> Check:
 def _resolve_entry(written: CheckSettings, options_win: bool) -> Check:
     for setting, file in written.files.items():
         with located(written.places.get(setting, "")):
-            if setting in written.places and not file.path.is_file():
+            may_be_absent = setting == "labels" and not written.needs_labels
+            if setting in written.places and not (file.path.is_file() or may_be_absent):
                 raise InputError(
                     f"{file} does not exist. Paths start at the project file's folder."
                 )
     with located(written.places.get("", "")):
         is_a_probe = not written.settings.judge_name and "model" not in written.inherited
-        if written.name and not (written.settings.labels or is_a_probe):
+        if written.name and written.needs_labels and not (written.settings.labels or is_a_probe):
             raise InputError("Set `labels` to the file that its judge is measured against.")
         prompts = load_prompts(written)
         written = with_front_matter(written, list(prompts.values()))
@@ -108,6 +109,10 @@ def _resolve(
     settings, files = written.settings, written.files
     given = {**rows, **files}
     tables = {name: table for name in TABLE_FILES if (table := given.get(name)) is not None}
+    if not written.needs_labels:
+        tables = _items_for_labels(
+            tables, has_judge=bool(first or settings.judge_name or settings.is_recorded)
+        )
     source = tables.get("labels")
     if written.criterion and "verdicts" in tables:
         settings = settings.with_defaults({"verdict_column": written.criterion})
@@ -132,6 +137,7 @@ def _resolve(
         unused = "The judge was not validated, since `labels` is unset."
         return replace(check, notes=(unused,) if settings.judge_name else ())
     data = resolve_data(source, settings.with_defaults({"pass_at": own.pass_at}), tables)
+    data = replace(data, known_labels=tables.get("known_labels"))
     earlier = tables.get("base_labels")
     is_unused = settings.model and isinstance(second or first, Code)
     shared = shared_format(files, [each for each in (first, second) if isinstance(each, Prompt)])
@@ -148,6 +154,18 @@ def _resolve(
         baseline=baseline[0] if baseline else None,
         base_data=replace(data, source=earlier) if earlier else None,
     )
+
+
+def _items_for_labels(
+    tables: Mapping[str, InputFile | Rows], *, has_judge: bool
+) -> dict[str, InputFile | Rows]:
+    """The items take the place of the label file, to which the other files are joined."""
+    if not tables.keys() & ITEM_FILES:
+        raise InputError("There are no items to judge. Set `data` to their file.")
+    if not has_judge:
+        raise InputError("No judge is named. Set `judge` to its prompt file or its function.")
+    roles = {"data": "labels", "labels": "known_labels"} if "data" in tables else {}
+    return {roles.get(name, name): table for name, table in tables.items()}
 
 
 def resolve_data(

@@ -95,6 +95,8 @@ class DataSpec:
     """With criteria, the columns of every one's labels and verdicts."""
     all_labels: tuple[str, ...] = ()
     """Those of them that are people's."""
+    known_labels: InputFile | Rows | None = None
+    """Where `source` has items that need no labels: those given so far, which tell the scale."""
 
 
 @dataclass(frozen=True)

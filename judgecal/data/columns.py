@@ -31,6 +31,7 @@ def choose_columns(
     *,
     labelled: bool,
     needs_outputs: bool = False,
+    has_text: bool = True,
     hidden: Sequence[str] = (),
 ) -> Columns:
     """`judges` are those whose verdicts the table holds."""
@@ -69,7 +70,7 @@ def choose_columns(
     return Columns(
         id=id_,
         input=input_ or next(iter(names.called(names.INPUTS, free)), None),
-        outputs=outputs or _usual_outputs(table, free, kind, needs_outputs),
+        outputs=outputs or _usual_outputs(table, free if has_text else [], kind, needs_outputs),
         label=label,
         annotators=annotators,
         verdict=verdict,

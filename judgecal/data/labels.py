@@ -55,8 +55,6 @@ def read_marks(
         for mark in filter(None, written):
             spellings.add(mark, place, count)
     marks = list(map(marks_of, rows))
-    if not any(any(deciding) for deciding, _ in marks):
-        raise InputError(f"{table.name} has no labelled rows. Add labels, or set `label-column`.")
     for mark in spellings.counts:
         if mark.startswith(("{", "[")):
             spellings.refuse(

@@ -37,6 +37,10 @@ def load_data(
     own, *others = read_parts(spec, readings[0].kind, read)
     columns = joined_columns([own, *others])
     marks, spellings = read_marks(own.table, columns, readings[0].kind)
+    if not any(any(deciding) for deciding, _ in marks):
+        raise InputError(
+            f"{own.table.name} has no labelled rows. Add labels, or set `label-column`."
+        )
     try:
         scale = agreed_scale(spellings, columns, readings)
     except InputError:
@@ -85,7 +89,7 @@ def check_enough_text(data: Dataset, labels: Labels, max_unscored: float) -> Non
         )
 
 
-def load_unlabelled(spec: DataSpec, scale: Scale, criterion: str = "") -> Dataset:
+def load_verdicts(spec: DataSpec, scale: Scale, criterion: str = "") -> Dataset:
     """A file of recorded verdicts."""
     table, columns, judges, _ = one_row_an_item(read_verdicts(spec, scale.kind, criterion))
     return replace(build_dataset(table, columns, judges, scale.outputs), folder=spec.folder)

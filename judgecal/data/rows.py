@@ -25,6 +25,10 @@ from judgecal.errors import InputError
 TableSource = InputFile | Rows
 
 
+class EmptyTableError(InputError):
+    """A file has no rows."""
+
+
 class Row(NamedTuple):
     place: str
     cells: dict[str, str]
@@ -118,7 +122,7 @@ def _table(name: str, records: Iterable[tuple[str, object]]) -> RawTable:
         size += len(cells)
         check_size(name, len(rows), size)
     if not rows:
-        raise InputError(f"{name} has no items. Give it one row for each, with a label.")
+        raise EmptyTableError(f"{name} has no items. Give it one row for each.")
     return RawTable(name, tuple(columns), rows)
 
 

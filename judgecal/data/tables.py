@@ -36,7 +36,9 @@ class Part(NamedTuple):
     """Whether it is `data`."""
 
 
-def read_parts(spec: DataSpec, kind: str | None, read: ReadTable = read_table) -> list[Part]:
+def read_parts(
+    spec: DataSpec, kind: str | None, read: ReadTable = read_table, *, labelled: bool = True
+) -> list[Part]:
     """The label file, then `data`, then the verdicts. A file given twice is one part."""
     sources = [spec.source]
 
@@ -56,7 +58,7 @@ def read_parts(spec: DataSpec, kind: str | None, read: ReadTable = read_table) -
     )
     holds_both = spec.verdicts is not None and first == 0
     tables = [
-        read(source, named, None if at or holds_both else labels)
+        read(source, named, None if at or holds_both or not labelled else labels)
         for at, source in enumerate(sources)
     ]
     homes = {FIRST: first, SECOND: second}
@@ -69,7 +71,7 @@ def read_parts(spec: DataSpec, kind: str | None, read: ReadTable = read_table) -
             own,
             kind,
             list(held.values()),
-            labelled=at == 0,
+            labelled=labelled and at == 0,
             needs_outputs=at == items and not judges and not (at and parts[0].columns.outputs),
             hidden=spec.hidden,
         )

@@ -56,9 +56,7 @@ class LabelSets:
         return self._select(was, readings, found)
 
     def load_like(self, data: DataSpec, reading: ScaleSpec, scale: Scale) -> Loaded:
-        return load_data(
-            data, [reading], like=scale, read=self._read if data.hidden else read_table
-        )
+        return load_data(data, [reading], like=scale, read=self.read if data.hidden else read_table)
 
     def _load(self, data: DataSpec | None, readings: Sequence[ScaleSpec]) -> Loaded:
         assert data
@@ -66,13 +64,14 @@ class LabelSets:
             return load_data(data, readings)
         wanted = data, readings
         if not (loaded := next((each for key, each in self._loaded if key == wanted), None)):
-            loaded = load_data(data, readings, read=self._read)
+            loaded = load_data(data, readings, read=self.read)
             self._loaded.append((wanted, loaded))
         return loaded
 
-    def _read(
+    def read(
         self, source: TableSource, named: Sequence[str], labels: Sequence[str] | None
     ) -> RawTable:
+        """As `read_table`, but once for each file."""
         key = source if isinstance(source, InputFile) else id(source), labels is None
         if key not in self._tables:
             self._tables[key] = read_table(source, named, labels)

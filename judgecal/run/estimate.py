@@ -14,7 +14,7 @@ from judgecal.core.judgments import PLAIN
 from judgecal.core.names import fold
 from judgecal.core.reading import PassAt, ReadingSpec
 from judgecal.core.specs import DataSpec, InputFile, JudgeSpec
-from judgecal.data.load import load_unlabelled
+from judgecal.data.load import load_verdicts
 from judgecal.data.text import read_text
 from judgecal.errors import InputError
 from judgecal.judging.recorded import RecordedJudge
@@ -36,7 +36,7 @@ async def estimate_pass_rate(
     # The words have the map in them, and "no" may have been the pass.
     labels = replace(BINARY, words=validation.verdict_words or validation.dataset.label_words)
     name = validation.only_field or criterion
-    data = load_unlabelled(verdicts, labels, name)
+    data = load_verdicts(verdicts, labels, name)
     field, only_field = validation.verdict_field, validation.only_field
     if name and fold(data.columns.verdict or "") == fold(name):
         field, only_field = None if only_field else field, ""  # The column is that field.

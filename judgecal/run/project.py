@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol
 
 from judgecal.analysis.decisions import combine
 from judgecal.core.concurrency import OnProgress, few_collections, gather_or_cancel
@@ -48,8 +49,7 @@ async def run_project(
     with few_collections(), keeping_replies(project, pool, folder):
         async with pool:
             checks = _load(project.checks, pool)
-            await gather_or_cancel(*(check.prepare() for check in checks))
-            await _ask(checks, pool)
+            await ask_all(checks, pool)
             if project.run.dry_run:
                 return pool.forecast()
             runs = [check.finish() for check in checks]
@@ -69,7 +69,17 @@ def _load(checks: Sequence[Check], pool: ModelPool) -> list[CheckRunner]:
     return runners
 
 
-async def _ask(checks: Sequence[CheckRunner], pool: ModelPool) -> None:
+class Asker(Protocol):
+    async def prepare(self) -> None: ...
+
+    async def ask(self) -> None: ...
+
+    def forget(self) -> None: ...
+
+
+async def ask_all(checks: Sequence[Asker], pool: ModelPool) -> None:
+    """Asks a second time if stored replies turn out to be from an earlier version of a model."""
+    await gather_or_cancel(*(check.prepare() for check in checks))
     try:
         await gather_or_cancel(*(check.ask() for check in checks))
         if not pool.run.dry_run and pool.drop_outdated():

@@ -69,8 +69,8 @@ class JudgeTask:
         sharing = Sharing(self.on.scales, self.on.panels, role) if self.spec.criteria else None
         return bind_judge(self.spec, data, scale, self.pool, max_unscored, sharing)
 
-    async def ask(self) -> None:
-        questions = self.on.questions(self.judge.info, self._analysis)
+    async def ask(self, questions: Questions | None = None) -> None:
+        questions = questions or self.on.questions(self.judge.info, self._analysis)
         try:
             await ask(self.judge, questions, self.table)
         except UnreadableRepliesError as error:

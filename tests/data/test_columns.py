@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from judgecal.data.load import load_unlabelled
+from judgecal.data.load import load_verdicts
 from judgecal.errors import InputError
 from judgecal.scales.binary import BINARY
 from tests.data.loading import data_spec, load_file
@@ -105,7 +105,7 @@ def test_unused_labels_and_verdicts_are_not_fields(load):
 
 def test_unlabelled_items_keep_every_row(save):
     path = save("a.csv", 'reply\nPASS\n"No, wrong"\nPASS\n')
-    data = load_unlabelled(data_spec(path, verdict_column="reply"), BINARY)
+    data = load_verdicts(data_spec(path, verdict_column="reply"), BINARY)
     assert [data.recorded["verdicts"].replies["plain"][item.id] for item in data.items] == [
         "PASS",
         "No, wrong",
