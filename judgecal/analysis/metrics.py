@@ -28,6 +28,14 @@ def measure_metrics(paired: Paired, seed: int, tail: float = TAIL) -> Metrics:
     return metrics
 
 
+def measure_kappa(paired: Paired, seed: int) -> Estimate | None:
+    """Without the other metrics, for speed."""
+    scale, rows = paired.scale, paired.scored
+    table = scale.tabulate(paired.human[rows], paired.verdicts[rows])
+    statistics = {"kappa": scale.kappa(*table.columns)}
+    return estimate(table, statistics, seed, paired.design.take(rows))["kappa"]
+
+
 def spanning(metrics: Metrics, others: Metrics) -> Metrics:
     """The first's values, with intervals that hold the second's intervals too."""
 

@@ -12,6 +12,7 @@ import numpy as np
 from judgecal.analysis.clusters import cluster_codes, find_clusters
 from judgecal.analysis.cutoff import Cut, fit_cut
 from judgecal.analysis.slicer import Slicer
+from judgecal.analysis.weights import weigh
 from judgecal.core.images import without_images
 from judgecal.core.items import Clusters, Dataset, Item
 from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Judgments, Label, Problem, Variant
@@ -74,7 +75,7 @@ class Paired:
     clusters: Ints
     """Codes from 0, with gaps after `take`. Items with the same code are not independent."""
     weights: Floats
-    """How many items each stands for. All are 1 in a uniform sample."""
+    """How much of the pool each stands for. All are 1 in a uniform sample."""
     annotators: tuple[str, ...]
     votes: Sequence[Sequence[Label | None]]
     """With more rows at the end, for the items whose annotators tie."""
@@ -171,7 +172,8 @@ def pair(
     ids = [item.id for item in items]
     ties = [item.id for item in labels.tied(data.items)]
     clusters = data.clusters or find_clusters(data, None)
-    design = Design(cluster_codes(ids + ties, clusters), labels.weights_of(ids + ties))
+    weights, sampling = weigh(labels.draws, ids + ties)
+    design = Design(cluster_codes(ids + ties, clusters), weights)
     own = design.take(np.arange(len(ids)))
     columns = {variant: list(map(each.get, ids)) for variant, each in table[judge].items()}
     plain = cast(list[Judgment], columns[PLAIN])
@@ -222,6 +224,7 @@ def pair(
             sampled_from=len(labels.consensus) if len(ids) < len(labels.consensus) else None,
             unlabelled=labels.unlabelled,
             no_consensus=len(ties),
+            sampling=sampling,
             notes=(*decoding, *data.notes, *judge.notes),
         ),
         warnings=(*data.warnings, *judge.warnings),

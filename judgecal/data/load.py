@@ -14,6 +14,7 @@ from judgecal.data.join import join_parts, joined_columns
 from judgecal.data.labels import agreed_scale, build_labels, read_marks
 from judgecal.data.lookup import locate
 from judgecal.data.rows import read_table
+from judgecal.data.sampling import refuse_shared
 from judgecal.data.tables import ReadTable, read_parts, read_verdicts
 from judgecal.data.votes import group_votes, one_row_an_item
 from judgecal.errors import InputError
@@ -55,6 +56,8 @@ def load_data(
     data, has_text = join_parts([own, *others], scale.outputs, is_told=bool(spec.columns.id_column))
     marks, warnings = votes.marks, votes.warnings
     reasons = {data.items[at].id: text for at, text in votes.reasons.items()}
+    draws = {data.items[at].id: each for at, each in votes.draws.items()}
+    refuse_shared(data.source, data.items, draws)
     exports = (part.table.export for part in (own, *others) if part.judges)
     warnings += [caveat for export in exports if export for caveat in export.caveats]
     if not (data.recorded or all(has_text)):
@@ -63,7 +66,9 @@ def load_data(
             warnings.append(f"Labelled items with no text are left out: {summarise_places(lost)}.")
         data = replace(data, items=list(compress(data.items, has_text)), without_text=tuple(lost))
         marks, has_text = list(compress(marks, has_text)), [True] * len(data.items)
-    labels = replace(build_labels(data.items, marks, spellings, votes.people, scale), notes=reasons)
+    labels = replace(
+        build_labels(data.items, marks, spellings, votes.people, scale), notes=reasons, draws=draws
+    )
     if not like and len(set(labels.consensus.values())) == 1:
         spellings.refuse_one_class()
 

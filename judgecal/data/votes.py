@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from judgecal.core.draws import Draw
 from judgecal.core.items import Columns
 from judgecal.core.limits import MAX_CELLS, MAX_COLUMNS
 from judgecal.core.names import called, is_within, listing
@@ -15,6 +16,7 @@ from judgecal.data.keys import id_keys, text_columns, text_key, texts
 from judgecal.data.labels import MISSING, Marks, annotator_names
 from judgecal.data.lookup import NONE
 from judgecal.data.rows import RawTable, Row
+from judgecal.data.sampling import read_draws
 from judgecal.data.tables import Part
 from judgecal.errors import InputError
 from judgecal.scales.base import Scale
@@ -34,6 +36,7 @@ class Votes(NamedTuple):
     warnings: list[str]
     reasons: Mapping[int, str] = {}
     """People's notes, by the item's place in `marks`."""
+    draws: Mapping[int, tuple[Draw, ...]] = {}
 
 
 def group_votes(
@@ -44,12 +47,14 @@ def group_votes(
     for key in _item_keys(part, spec) if columns.annotator_id else ():
         if len(groups := _groups(table, columns, key)) < len(table.rows):
             votes = _collect(table, groups, columns.annotator_id or "", marks, scale)
-            return _merged(part, key, groups), votes._replace(reasons=_reasons(part, groups))
+            votes = votes._replace(reasons=_reasons(part, groups), draws=read_draws(table, groups))
+            return _merged(part, key, groups), votes
     if not spec.annotator_id_column and not table.export:
         _refuse_ungrouped(table, columns, marks, scale)
     people = () if spec.annotator_id_column == NONE else annotator_names(columns, marks)
     reasons = _reasons(part, ([row] for row in range(len(marks))))
-    return part, Votes(marks, people, _list_notes(columns, marks, people), [], reasons)
+    draws = read_draws(table, ([row] for row in range(len(marks))))
+    return part, Votes(marks, people, _list_notes(columns, marks, people), [], reasons, draws)
 
 
 def one_row_an_item(part: Part) -> Part:

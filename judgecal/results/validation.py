@@ -58,6 +58,22 @@ class Orders(Result):
     second_slot: int
 
 
+class Sampling(Result):
+    """How the labelled items were chosen, where any has a `sampling_code`."""
+
+    pools: dict[str, int]
+    """By the digest of a data file's items: how many of the labelled ones were drawn from it."""
+    uncoded: int
+    """How many are of no pool. They are taken for a uniform sample."""
+    newly_uncoded: int
+    """How many more of those there are than when the latest items were chosen."""
+    effective_items: float
+    """How many items of equal weight would be as even (Kish's effective sample size)."""
+    empty_strata: int
+    uncovered: float
+    """The share of the pools that no label stands for."""
+
+
 class DatasetSummary(Result):
     source: str
     columns: dict[str, str] = Field(default_factory=dict)
@@ -68,6 +84,7 @@ class DatasetSummary(Result):
     unlabelled: int = 0
     no_consensus: int = 0
     sampled_from: int | None = None
+    sampling: Sampling | None = None
     human_pass_rate: float | None = None
     judge_pass_rate: float | None = None
     notes: tuple[str, ...] = ()

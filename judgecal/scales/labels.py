@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from judgecal.core.draws import Draw
 from judgecal.core.items import Item
 from judgecal.core.judgments import Label
 from judgecal.scales.base import Scale
-from judgecal.stats.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -21,15 +19,10 @@ class Labels:
     """By item id, in the order of any `annotators`. One with votes and no consensus is a tie."""
     unlabelled: int = 0
     """How many rows have neither."""
-    weights: Mapping[str, float] = field(default_factory=dict)
-    """By item id: how many items of the pool each stands for. Empty for a uniform sample."""
+    draws: Mapping[str, Sequence[Draw]] = field(default_factory=dict)
+    """By item id: how it was chosen, whether or not it has a label. Empty for a uniform sample."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """By item id: people's reasons, where they gave any."""
-
-    def weights_of(self, ids: Sequence[str]) -> Floats:
-        if not self.weights:
-            return np.ones(len(ids))
-        return np.fromiter(map(self.weights.__getitem__, ids), float, len(ids))
 
     def labelled(self, items: Iterable[Item]) -> list[Item]:
         return [item for item in items if item.id in self.consensus]

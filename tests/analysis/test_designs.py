@@ -1,5 +1,6 @@
 """Weights and clusters, from the labels to each measurement."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from judgecal.analysis.gate import Measurements, decide
 from judgecal.analysis.paired import pair
 from judgecal.analysis.questions import select_items
+from judgecal.core.draws import Draw, Round
 from judgecal.core.judgments import PLAIN, JudgeInfo
 from judgecal.core.specs import JudgeSpec
 from judgecal.improve.search import split
@@ -28,11 +30,23 @@ from tests.analysis.helpers import (
 )
 
 
+def drawn(weights):
+    """Codes that give these whole weights: items of one weight are a stratum."""
+    counts = Counter(map(int, weights.values()))
+    round_ = Round(1, "ab", int(sum(weights.values())), 0, 0, 0, len(counts))
+    return {
+        id_: (Draw(round_, int(weight), int(weight) * counts[weight], serial),)
+        for serial, (id_, weight) in enumerate(weights.items())
+    }
+
+
 def weighted(labels, verdicts, weights, scale=BINARY):
     data, given = labelled(labels, scale)
     judge, ids = JudgeInfo(JudgeSpec("recorded")), [item.id for item in data.items]
     table = {judge: {PLAIN: dict(zip(ids, judgments(verdicts), strict=True))}}
-    return pair(data, replace(given, weights=dict(zip(ids, weights, strict=True))), table, judge)
+    return pair(
+        data, replace(given, draws=drawn(dict(zip(ids, weights, strict=True)))), table, judge
+    )
 
 
 @pytest.mark.parametrize("scale", [BINARY, COLOURS, ONE_TO_FIVE])

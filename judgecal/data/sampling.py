@@ -1,0 +1,48 @@
+"""Reads the `sampling_code` column, which says how each item was chosen for labelling."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from judgecal.core.draws import VERSION, Draw
+from judgecal.core.items import Item
+from judgecal.core.names import SAMPLING
+from judgecal.data.keys import text_key, texts
+from judgecal.data.labels import MISSING
+from judgecal.data.lookup import find
+from judgecal.data.rows import RawTable
+from judgecal.errors import InputError
+
+_RESTORE = "Restore it from an earlier copy of the file, or remove the row."
+
+
+def read_draws(table: RawTable, groups: Iterable[list[int]]) -> dict[int, tuple[Draw, ...]]:
+    """By the item's place in `groups`, which has the rows of each. One row's code serves all."""
+    if not (column := find(table, SAMPLING)):
+        return {}
+    draws = {}
+    for at, (row, code) in enumerate(zip(table.rows, texts(table, column), strict=True)):
+        if code.strip() and code.strip().casefold() not in MISSING:
+            draws[at] = read_code(code, f"{table.name}, {row.place}")
+    found = (sorted({draws[row] for row in rows if row in draws}) for rows in groups)
+    return {at: tuple(each) for at, each in enumerate(found) if each}
+
+
+def read_code(code: str, where: str) -> Draw:
+    if draw := Draw.read(code):
+        return draw
+    version, dash, _ = code.strip().partition("-")
+    if version[:1] == VERSION[0] and version[1:].isdigit() and dash and version + dash != VERSION:
+        raise InputError(f"{where} has a `{SAMPLING}` from a later release. Upgrade judgecal.")
+    raise InputError(f"{where} has a damaged `{SAMPLING}`. {_RESTORE}")
+
+
+def refuse_shared(source: str, items: Sequence[Item], draws: Mapping[str, Sequence[Draw]]) -> None:
+    """Only copies of one item may have the same code. A cell that was filled down is no draw."""
+    firsts: dict[Draw, Item] = {}
+    for item in items if draws else ():
+        for draw in draws.get(item.id, ()):
+            first = firsts.setdefault(draw, item)
+            if first is not item and text_key(first.usual_text) != text_key(item.usual_text):
+                raise InputError(
+                    f"{source}, {item.place} has the `{SAMPLING}` of {first.place}, which is "
+                    f"another item. {_RESTORE}"
+                )
