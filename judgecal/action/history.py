@@ -52,11 +52,13 @@ class Series(Result):
     is_failure_accepted: bool = False
     clusters: Mapping[str, int] = {}
     """A code for each item of the last run, where they are not independent."""
+    weights: Mapping[str, float] = {}
+    """Of each item of the last run, where they were chosen for labelling."""
 
     @property
     def needs_attention(self) -> bool:
         is_failing = not (self.points[-1].passed or self.is_failure_accepted)
-        return is_failing or bool(_drift(self.first, self.last, self.clusters))
+        return is_failing or bool(_drift(self.first, self.last, self))
 
 
 class History(Saved):
@@ -160,11 +162,12 @@ class DriftTracker:
             last=errors,
             points=[point],
             clusters=_clusters(run, keys),
+            weights=_weights(run, keys),
         )
         past = self._continued_by(now, keys, lambda: digest(*judge, _rows(run)))
         drifts, findings = [], []
         if past:
-            drifts = list(_drifts(past, errors, now.clusters))
+            drifts = list(_drifts(past, errors, now))
             findings = [*drifts, *_changes(past.points[-1], point)]
             # An item that is unscored keeps its earlier error, so that an outage does not hide it.
             first, last = ({k: e[k] for k in keys if k in e} for e in (past.first, past.last))
@@ -258,6 +261,12 @@ def _clusters(run: Run, keys: list[str]) -> dict[str, int]:
     return dict(zip(keys, run.candidate.clusters.tolist(), strict=True))
 
 
+def _weights(run: Run, keys: list[str]) -> dict[str, float]:
+    if not (run.candidate and run.candidate.dataset.sampling):
+        return {}
+    return dict(zip(keys, run.candidate.weights.tolist(), strict=True))
+
+
 def _point(report: Report) -> TrendPoint:
     return TrendPoint(
         date=f"{datetime.now(UTC):%Y-%m-%d %H:%M}",
@@ -268,19 +277,21 @@ def _point(report: Report) -> TrendPoint:
     )
 
 
-def _drift(before: Errors, after: Errors, clusters: Mapping[str, int]) -> Drift | None:
+def _drift(before: Errors, after: Errors, now: Series) -> Drift | None:
     shared = [key for key in before if key in after]
-    codes = [clusters[key] for key in shared] if clusters else None
-    return find_drift([before[key] for key in shared], [after[key] for key in shared], codes)
+    codes = [now.clusters[key] for key in shared] if now.clusters else None
+    weights = [now.weights[key] for key in shared] if now.weights else None
+    then, later = ([each[key] for key in shared] for each in (before, after))
+    return find_drift(then, later, codes, weights)
 
 
-def _drifts(past: Series, errors: Errors, clusters: Mapping[str, int]) -> Iterator[str]:
+def _drifts(past: Series, errors: Errors, now: Series) -> Iterator[str]:
     first = f"the first run ({past.points[0].date})"
     earlier = {f"the accepted run ({past.accepted})" if past.accepted else first: past.first}
     if past.last != past.first:
         earlier["the last run"] = past.last
     for when, before in earlier.items():
-        if drift := _drift(before, errors, clusters):
+        if drift := _drift(before, errors, now):
             yield (
                 f"The judge is {drift.direction} than in {when}: in that respect, "
                 f"{count(drift.worse, 'item')} got worse and {drift.better:,} got better "

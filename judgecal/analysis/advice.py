@@ -10,6 +10,7 @@ from judgecal.analysis.cluster_wording import cluster_warnings, in_new_clusters
 from judgecal.analysis.metrics import both_orders, in_both_orders
 from judgecal.analysis.paired import Paired
 from judgecal.analysis.reading import reading_warnings
+from judgecal.analysis.weights import sampling_failure, sampling_warnings
 from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, UNREADABLE, Problem
 from judgecal.core.numbers import figure
 from judgecal.core.specs import GateSpec
@@ -70,7 +71,8 @@ def advise(
         side = "above" if kappa.value > gate.threshold else "under"
         yield (
             f"About {more:,} more labels{in_new_clusters(paired, more)} would put kappa's whole "
-            f"interval {side} the threshold, if the judge does as well on them as on these."
+            f"interval {side} the threshold, if the judge does as well on them as on these. "
+            "`judgecal label` chooses them."
         )
     elif kappa and _straddles(kappa, gate.threshold) and not is_worse:
         yield "Kappa is so near the threshold that more labels are unlikely to settle it."
@@ -88,6 +90,13 @@ def advise(
         yield "At temperature 0, votes mostly repeat each other. Set `temperature` as deployed."
     if spec.votes > paired.pooled == 1 and spec.source is None:
         yield "`votes` changes nothing here, since no recorded verdict is a list of replies."
+    if (drawn := paired.dataset.sampling) and (drawn.empty_strata or sampling_failure(drawn, gate)):
+        yield (
+            "Raise `sample`, so that every stratum of the pool has labels."
+            if paired.dataset.sampled_from
+            else "Go on with `judgecal label`, skipping as few items as you can, until every "
+            "stratum of the pool has labels."
+        )
     yield from scale.rare_class_advice(Counter(paired.labels), gate.min_per_class)
 
 
@@ -104,14 +113,16 @@ def find_warnings(paired: Paired, matrix: Matrix, gate: GateSpec) -> Iterator[st
     yield from paired.warnings
     yield from reading_warnings(paired)
     yield from cluster_warnings(paired)
+    if paired.dataset.sampling:
+        yield from sampling_warnings(paired.dataset.sampling)
     if paired.scale.likely_order:
         yield _look_ordered(paired)
     recalls = zip(matrix.classes, matrix.recall, strict=True)
     missed = [f"`{name}`" for name, found in recalls if found and found.high < POOR_RECALL]
     if missed and paired.scale.has_own_classes:
         yield f"The judge misses most of the items labelled {', '.join(missed)}."
-    tied = len(paired.ties.verdicts)
-    if tied / (tied + len(paired.labels)) > gate.max_unscored:
+    tied, weight = len(paired.ties.verdicts), paired.ties.design.weights.sum()
+    if weight / (weight + paired.weights.sum()) > gate.max_unscored:
         yield f"The annotators tie on {tied:,} items, and the rest may be the easier ones."
     for variant, asked in paired.asked.items():
         if variant not in (PLAIN, SWAPPED, REPEATED):
@@ -138,7 +149,7 @@ def _other_order(paired: Paired, gate: GateSpec) -> Iterator[str]:
     human, *in_each_order = both_orders(paired)
     scored = int(paired.scored.sum())
     lost = scored - len(human)
-    if lost and lost / scored > gate.max_unscored:
+    if paired.share(paired.scored & ~in_both_orders(paired), paired.scored) > gate.max_unscored:
         yield (
             f"{lost} of the {scored} scored pairs have no verdict in the other order, "
             "so consistency and position bias leave them out."

@@ -25,15 +25,22 @@ def measure_annotators(paired: Paired, spec: AnalysisSpec) -> Annotators | None:
         return None
     scale, ties, allowance = paired.scale, paired.ties, spec.alt_test_allowance
     votes = scale.encode(chain.from_iterable(paired.votes)).reshape(-1, len(paired.annotators))
-    pairs = _pairs(paired, votes, spec.seed)
+    design = Design(
+        np.append(paired.clusters, ties.design.clusters),
+        np.append(paired.weights, ties.design.weights),
+    )
+    pairs = _pairs(paired, votes, design, spec.seed)
     # Without the tied items, each of two annotators would always agree with the other.
     verdicts = np.concatenate([paired.verdicts, scale.encode(ties.verdicts)])
     answered = np.array([each not in _NO_ANSWER for each in (*paired.problems, *ties.problems)])
     answered[: len(paired.labels)] &= ~paired.in_prompt
-    run = partial(alt_test, votes[answered], allowance=allowance, scores=scale.has_steps)
+    weights = design.weights[answered]
+    run = partial(
+        alt_test, votes[answered], allowance=allowance, scores=scale.has_steps, weights=weights
+    )
     test, kappa, doubt = run(verdicts[answered]), _ceiling(pairs), ""
     if test:
-        same = constant_verdict(votes[answered], scores=scale.has_steps)
+        same = constant_verdict(votes[answered], weights, scores=scale.has_steps)
         if (blind := run(np.full(answered.sum(), same))) and blind.is_passed:
             doubt = "a judge that always gives the same answer passes it"
         elif kappa is not None and kappa < _CHANCE:
@@ -50,11 +57,7 @@ def measure_annotators(paired: Paired, spec: AnalysisSpec) -> Annotators | None:
     )
 
 
-def _pairs(paired: Paired, votes: Floats, seed: int) -> tuple[AnnotatorPair, ...]:
-    tied = paired.ties.design
-    design = Design(
-        np.append(paired.clusters, tied.clusters), np.append(paired.weights, tied.weights)
-    )
+def _pairs(paired: Paired, votes: Floats, design: Design, seed: int) -> tuple[AnnotatorPair, ...]:
     scale, names, given = paired.scale, paired.annotators, ~np.isnan(votes)
     shared = np.triu(given.T.astype(np.float32) @ given.astype(np.float32), 1)
     busiest = np.argsort(-shared, axis=None, kind="stable")[:MOST_PAIRS]

@@ -42,6 +42,7 @@ def compare(
     return Comparison(
         outcome=outcome_of(deltas["kappa"]),
         paired=int(both.sum()),
+        unpaired_share=candidate.share(candidate.scored & ~both),
         level=round(1 - 2 * tail, FLOAT_DIGITS),
         kappa_delta=deltas["kappa"],
         tpr_delta=deltas.get("tpr"),

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from judgecal.analysis.advice import is_inverted
 from judgecal.analysis.comparison import outcome_of
 from judgecal.analysis.slices.rules import left_out_failure, slice_caveats, slice_checks
-from judgecal.core.numbers import count, exact, figure
+from judgecal.analysis.weights import sampling_failure
+from judgecal.core.numbers import count, exact, figure, percent
 from judgecal.core.specs import GateSpec
 from judgecal.errors import InputError, RunError
 from judgecal.results.probe import Probe
@@ -94,11 +95,7 @@ def _is_the_providers_fault(
     """Whether it failed on a mixture of models, or only for want of the calls that failed."""
     broken = {check.name.removeprefix(ON_BASE) for check in checks if not check.passed}
     judges = (measured.validation, measured.comparison and measured.comparison.baseline)
-    lost = [
-        each.unscored_reasons.get("call failed", 0) / each.items
-        for each in judges
-        if each and each.model
-    ]
+    lost = [each.unscored_share("call failed") for each in judges if each and each.model]
     is_for_want = any(lost) and broken <= {"unscored", "left-out items", "sample size"}
     return bool(broken) and (
         is_for_want or "models" in broken or max(lost, default=0) > spec.max_unscored
@@ -131,7 +128,7 @@ def _evidence_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChe
         yield from _sample_checks(measured.validation, spec)
     if comparison := measured.comparison:
         failed = comparison.baseline.unscored_reasons.get("call failed", 0)
-        if failed / comparison.baseline.items > spec.max_unscored:
+        if comparison.baseline.unscored_share("call failed") > spec.max_unscored:
             message = f"{failed:,} calls to the baseline failed, which could hide a drop in kappa"
             yield GateCheck(name="baseline", passed=False, message=message)
         if measured.validation and _may_be_misread(comparison.baseline, measured.validation):
@@ -150,11 +147,14 @@ def _may_be_misread(baseline: Validation, candidate: Validation) -> bool:
 
 
 def _sample_checks(validation: Validation, spec: GateSpec) -> Iterator[GateCheck]:
-    passed = validation.unscored / validation.items <= spec.max_unscored
+    share = validation.unscored_share()
+    passed = share <= spec.max_unscored
+    weighted = f"which stand for {percent(share, spec.max_unscored)} of the pool, "
     yield GateCheck(
         name="unscored",
         passed=passed,
         message=f"{validation.unscored:,} of {validation.items:,} items are unscored, "
+        f"{weighted if validation.unscored_shares else ''}"
         f"{'within' if passed else 'more than'} the {spec.max_unscored * 100:g}% allowed",
     )
 
@@ -169,6 +169,10 @@ def _sample_checks(validation: Validation, spec: GateSpec) -> Iterator[GateCheck
         needed = str(3 * spec.min_per_class)
     message = counts if passed else f"{counts}, and at least {needed} are needed"
     yield GateCheck(name="sample size", passed=passed, message=message)
+    if sampling := validation.dataset.sampling:
+        failure = sampling_failure(sampling, spec)
+        message = failure or "the chosen labels stand for their pool"
+        yield GateCheck(name="sampling", passed=not failure, message=message)
 
     if validation.metrics["kappa"] is None:
         message = "kappa is undefined, since the scored items don't cover two classes"
@@ -284,8 +288,7 @@ def _caveats(measured: Measurements, spec: GateSpec) -> Iterator[str]:
 def _comparison_caveats(
     comparison: Comparison, validation: Validation, spec: GateSpec
 ) -> Iterator[str]:
-    unpaired = validation.scored - comparison.paired
-    if comparison.kappa_delta is None or unpaired / validation.items > spec.max_unscored:
+    if comparison.kappa_delta is None or comparison.unpaired_share > spec.max_unscored:
         yield f"the comparison rests on only {comparison.paired:,} of {validation.items:,} items"
     if is_inverted(comparison.baseline.metrics["kappa"]):
         yield "the baseline mostly says the opposite of the labels, so its replies may be misread"

@@ -76,6 +76,10 @@ def measure(
         scored=scored,
         unscored=int(unscored.sum()),
         unscored_reasons=problems,
+        unscored_shares={
+            each: paired.share(unscored & (np.array(paired.problems) == each))
+            for each in (problems if paired.dataset.sampling else ())
+        },
         in_prompt=paired.ids(paired.in_prompt),
         clusters=count_clusters(paired),
         clustering=describe_clusters(paired),

@@ -46,6 +46,6 @@ def models_differ(paired: Paired) -> bool:
     p_values = [
         stratified_test(x, y, strata, association_effect(x, y, design))
         for x in whose
-        for y in within(np.column_stack(outcomes), strata).T
+        for y in design.weights * within(np.column_stack(outcomes), strata, design.weights).T
     ]
     return min(p_values) * len(p_values) < LEVEL

@@ -160,6 +160,11 @@ class Paired:
         """Where that variant's verdict is another class, or over half a point from the first."""
         return self.scale.distance(self.verdicts, self.variant(name)) > HALF_A_POINT
 
+    def share(self, rows: Mask, among: Mask | None = None) -> float:
+        """How much of the pool the rows stand for, or of the part that is `among`."""
+        whole = self.weights.sum() if among is None else self.weights[among].sum()
+        return float(self.weights[rows].sum() / (whole or 1))
+
     def ids(self, rows: Mask) -> tuple[str, ...]:
         return tuple(self.excerpt(at).id for at in compress(range(len(rows)), rows))
 

@@ -1,12 +1,15 @@
 """What each labelled item weighs, from the sampling codes of those that are measured."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from judgecal.core.draws import Draw, Round
+from judgecal.core.names import SAMPLING
+from judgecal.core.numbers import count, percent
+from judgecal.core.specs import GateSpec
 from judgecal.results.validation import Sampling
 from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Mask
 from judgecal.stats.design import Design
@@ -88,3 +91,25 @@ def _mix(samples: Sequence[Floats]) -> tuple[Floats, float]:
         weights = share * weights + (1 - share) * each / each.sum()
         covered = share * covered + (1 - share) * each.sum()
     return weights, max(round(1 - float(covered), FLOAT_DIGITS), 0.0)
+
+
+def sampling_failure(sampling: Sampling, gate: GateSpec) -> str | None:
+    """Why the chosen labels are too little to go on."""
+    if sampling.uncovered > gate.max_unscored:
+        return f"no label stands for {percent(sampling.uncovered, gate.max_unscored)} of the pool"
+    if sampling.effective_items < gate.min_per_class:
+        return f"the weighted labels are worth under {gate.min_per_class} of equal weight"
+    return None
+
+
+def sampling_warnings(sampling: Sampling) -> Iterator[str]:
+    if sampling.empty_strata:
+        yield (
+            f"The figures leave out {count(sampling.empty_strata, 'stratum', 'strata')} of the "
+            "pool with no label, where the judge may do otherwise."
+        )
+    if sampling.newly_uncoded:
+        yield (
+            f"No `{SAMPLING}` says how {count(sampling.newly_uncoded, 'newer label')} came to be "
+            "chosen, and only a uniform sample needs none. Restore any code that was deleted."
+        )

@@ -51,6 +51,7 @@ def first_lines(report: Report) -> list[str]:
         return []
     lines = [
         _kappa(validation, report.gate.threshold),
+        _weighting(validation),
         validation.clustering,
         _meaning(validation, report),
         validation.reading,
@@ -87,6 +88,19 @@ def _kappa(validation: Validation, threshold: float) -> str:
         f"{opening} Its 95% interval, {interval(kappa, threshold)}, "
         f"{side} the threshold of {exact(threshold)}."
     )
+
+
+def _weighting(validation: Validation) -> str:
+    if not (sampling := validation.dataset.sampling):
+        return ""
+    chosen, pools = sum(sampling.pools.values()), len(sampling.pools)
+    line = (
+        f"`judgecal label` chose {count(chosen, 'item')} from "
+        f"{'a pool' if pools == 1 else f'{pools} pools'}, so rates, intervals and tests are "
+        "weighted, and counts are not."
+    )
+    others = f" The other {sampling.uncoded:,} are taken for a uniform sample."
+    return line + others * bool(sampling.uncoded)
 
 
 def _meaning(validation: Validation, report: Report) -> str:

@@ -232,6 +232,8 @@ class Validation(Result):
     scored: int
     unscored: int
     unscored_reasons: dict[Problem, int]
+    unscored_shares: dict[Problem, float] = Field(default_factory=dict)
+    """Where the items are weighted: how much of the pool those stand for."""
     in_prompt: tuple[str, ...] = ()
     clusters: int | None = None
     """How many the items fall into. None where all count as independent."""
@@ -269,6 +271,12 @@ class Validation(Result):
     def left_out(self) -> int:
         return self.items - self.scored
 
+    def unscored_share(self, problem: Problem | None = None) -> float:
+        """Of the pool: for one reason, or for any."""
+        if shares := self.unscored_shares:
+            return shares.get(problem, 0) if problem else sum(shares.values())
+        return (self.unscored_reasons.get(problem, 0) if problem else self.unscored) / self.items
+
 
 class ChangedItem(Result):
     id: str
@@ -288,6 +296,8 @@ class Comparison(Result):
 
     outcome: Outcome
     paired: int
+    unpaired_share: float = 0
+    """How much of the pool the items stand for that only the candidate scored."""
     level: float = 0.95
     """Of the changes' intervals. It is higher where several criteria are compared."""
     kappa_delta: Estimate | None

@@ -186,7 +186,7 @@ class BaseRun:
         if not self._judge:
             return None, None
         own = self._judge.paired()
-        if own.scored.mean() < 0.5 and "call failed" not in own.problems:
+        if own.share(own.scored) < 0.5 and "call failed" not in own.problems:
             if "not recorded" in own.problems:
                 self._give_up("the base's recorded verdicts are for other items")
             else:
@@ -261,7 +261,11 @@ class BaseRun:
                 was.analysis.seed,
             )
             # Editing a column of `slice-by` changes no label, and can hide a slice that fails.
-            is_suspect = is_resampled or any(each.standing == "fails" for each in earlier.slices)
+            is_suspect = (
+                is_resampled
+                or self._earlier.is_reweighted
+                or any(each.standing == "fails" for each in earlier.slices)
+            )
             # Adding items is a fair way past the threshold, but no excuse for a drop.
             for rule in _broken("on the base's labels", Measurements(earlier, on_base), was.gate):
                 if self._earlier.changes or is_suspect or DROP in rule.name:

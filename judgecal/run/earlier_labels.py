@@ -14,6 +14,12 @@ class EarlierLabels:
         now = candidate.on
         self.partners = join(earlier.whole, now.whole, by_id=not may_ask)
         self.task = CarriedTask(candidate, earlier, self.partners, may_ask=may_ask)
+        self.is_reweighted = any(
+            earlier.labels.draws.get(old) != now.labels.draws.get(new)
+            for old, new in self.partners.items()
+            if old in earlier.labels.consensus
+        )
+        """Whether a label's sampling code was changed, which can do as much as relabelling."""
         self.changes = []
         for item, old, new in changed_labels(
             earlier.whole, earlier.labels, now.labels, self.partners

@@ -209,7 +209,8 @@ class Scale(ABC):
         # A pair's third class, the tie, need not occur at all.
         return [
             f"The label {name} is too rare to measure, with {counts[name]} of the items. "
-            f"Add at least {fewest - counts[name]} more with that label."
+            f"Add at least {fewest - counts[name]} more with that label, "
+            "which `judgecal label` helps to find."
             for name in self.classes[:2]
             if counts[name] < fewest
         ]

@@ -21,7 +21,14 @@ class AltTest:
         return 2 * self.won >= self.tested
 
 
-def alt_test(votes: Floats, verdicts: Floats, allowance: float, *, scores: bool) -> AltTest | None:
+def alt_test(
+    votes: Floats,
+    verdicts: Floats,
+    allowance: float,
+    *,
+    scores: bool,
+    weights: Floats | None = None,
+) -> AltTest | None:
     """Leaves out each annotator in turn, and asks if they or the judge is nearer to the others.
 
     `votes` has a column for each annotator, NaN where they gave none. A verdict of NaN matches
@@ -30,24 +37,28 @@ def alt_test(votes: Floats, verdicts: Floats, allowance: float, *, scores: bool)
     """
     given = ~np.isnan(votes)
     shared = given & (given.sum(axis=1) > 1)[:, None]
-    leads = []
+    weights = np.ones(len(votes)) if weights is None else weights
+    p_values, advantages = [], []
     for annotator in np.flatnonzero(shared.sum(axis=0) >= FEWEST_ITEMS):
         rows = shared[:, annotator]
         others = np.delete(votes[rows], annotator, axis=1)
         human = _alignment(votes[rows, annotator], others, scores)
         judge = _alignment(verdicts[rows], others, scores)
-        leads.append(np.sign(np.round(human - judge, FLOAT_DIGITS)))
-    if not leads:
+        lead = np.sign(np.round(human - judge, FLOAT_DIGITS))
+        p_values.append(mean_is_under(lead, allowance, weights[rows]))
+        advantages.append(np.average(lead <= 0, weights=weights[rows]))
+    if not p_values:
         return None
-    won = benjamini_yekutieli([mean_is_under(lead, allowance) for lead in leads], 0.05)
-    return AltTest(len(leads), won, float(np.mean([(lead <= 0).mean() for lead in leads])))
+    return AltTest(len(p_values), benjamini_yekutieli(p_values, 0.05), float(np.mean(advantages)))
 
 
-def constant_verdict(votes: Floats, *, scores: bool) -> float:
+def constant_verdict(votes: Floats, weights: Floats, *, scores: bool) -> float:
     """The best answer of a judge that reads nothing: the commonest, or the nearest to the mean."""
-    given = votes[~np.isnan(votes)]
-    values, counts = np.unique(given, return_counts=True)
-    return float(values[np.abs(values - given.mean()).argmin() if scores else counts.argmax()])
+    given = np.nonzero(~np.isnan(votes))
+    values, which = np.unique(votes[given], return_inverse=True)
+    counts = np.bincount(which, weights[given[0]])
+    mean = np.average(values, weights=counts)
+    return float(values[np.abs(values - mean).argmin() if scores else counts.argmax()])
 
 
 def _alignment(own: Floats, others: Floats, scores: bool) -> Floats:

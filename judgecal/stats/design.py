@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from judgecal.stats.arrays import Floats, Ints, Mask
 
 FEWEST_CLUSTERS = 5
 """Fewer cannot show how far one cluster differs from the next."""
+
+
+class Tosses(NamedTuple):
+    """For a sign test. With weights, they are the counts of equal items that would tell as much."""
+
+    more: float
+    fewer: float
+    pairs: float
+    design_effect: float
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,13 @@ class Design:
         if self.cluster_size == 1 or not squares > 0:
             return self.cluster_size
         return max(float((np.bincount(self.clusters, pulls) ** 2).sum() / squares), 1)
+
+    def tosses(self, moves: Floats) -> Tosses:
+        """`moves` is 1 or -1 for each item that moved, and 0 for the rest."""
+        moved = self.weights[moves != 0]
+        weights = self.weights / ((moved**2).sum() / moved.sum() if len(moved) else 1)
+        more, fewer = (float(weights[side].sum()) for side in (moves > 0, moves < 0))
+        return Tosses(more, fewer, float(weights.sum()), self.test_effect(weights * moves))
 
     def effect(self, pulls: Floats, copies: float = 1) -> float:
         """The design effect for an interval, whose `pulls` are centred on the estimate.

@@ -26,7 +26,10 @@ class Drift:
 
 
 def find_drift(
-    before: Errors, after: Errors, clusters: Sequence[int] | None = None
+    before: Errors,
+    after: Errors,
+    clusters: Sequence[int] | None = None,
+    weights: Sequence[float] | None = None,
 ) -> Drift | None:
     """One-sided exact sign tests (McNemar's, for pass and fail) on the items scored both times.
 
@@ -34,9 +37,12 @@ def find_drift(
     levels hold at any sample size. Lenient and strict errors are also tested apart, since a judge
     can trade one kind for the other and keep its accuracy. Getting better is never drift.
     Items with the same code in `clusters` count for less as far as they move together.
+    Items that were chosen by a noisy judge's verdicts need their `weights`, or its return to its
+    usual verdicts would pass for drift.
     """
-    design = Design.unweighted(
-        np.array(range(len(before)) if clusters is None else clusters, np.intp)
+    design = Design(
+        np.array(range(len(before)) if clusters is None else clusters, np.intp),
+        np.ones(len(before)) if weights is None else np.array(weights),
     )
     errors = np.array([before, after], dtype=float)
     sizes: dict[Direction, np.ndarray] = {
@@ -46,7 +52,8 @@ def find_drift(
     }
     for direction, (then, now) in sizes.items():
         worse, better = int(np.sum(now > then)), int(np.sum(now < then))
-        p = sign_test(worse, better, design.test_effect(1.0 * (now > then) - (now < then)))
+        tosses = design.tosses(1.0 * (now > then) - (now < then))
+        p = sign_test(tosses.more, tosses.fewer, tosses.design_effect)
         if p <= LEVELS[direction]:
             return Drift(direction, worse, better, p)
     return None

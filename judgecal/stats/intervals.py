@@ -64,7 +64,9 @@ def _fewest(events: float, tail: float) -> float:
     return floor * math.pow(tail / TAIL, 1 / events) if floor else events
 
 
-def paired_difference(more: int, fewer: int, pairs: int, design_effect: float = 1) -> Estimate:
+def paired_difference(
+    more: float, fewer: float, pairs: float, design_effect: float = 1
+) -> Estimate:
     """(more - fewer) / pairs, with the interval of Bonett and Price (2012)."""
     items = pairs / design_effect + 2
     up, down = (more / design_effect + 1) / items, (fewer / design_effect + 1) / items

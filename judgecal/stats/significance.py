@@ -12,7 +12,7 @@ _FEW_DISCORDANT = 25
 _MOST_SUMMED = 1000
 
 
-def sign_test(more: int, fewer: int, design_effect: float = 1) -> float:
+def sign_test(more: float, fewer: float, design_effect: float = 1) -> float:
     """The exact chance of `more` or more heads in `more + fewer` fair tosses.
 
     With a design effect, so many tosses count as one.
@@ -20,23 +20,25 @@ def sign_test(more: int, fewer: int, design_effect: float = 1) -> float:
     tosses = more + fewer
     if not more:
         return 1.0
-    if design_effect > 1 or tosses > _MOST_SUMMED:
+    if design_effect > 1 or tosses > _MOST_SUMMED or more % 1 or fewer % 1:
         from scipy.special import betainc
 
         return float(betainc(more / design_effect, fewer / design_effect + 1, 0.5))
-    return sum(math.comb(tosses, heads) for heads in range(more, tosses + 1)) / (1 << tosses)
+    whole = int(tosses)
+    return sum(math.comb(whole, heads) for heads in range(int(more), whole + 1)) / (1 << whole)
 
 
-def mcnemar(one: int, other: int, design_effect: float = 1) -> float:
+def mcnemar(one: float, other: float, design_effect: float = 1) -> float:
     """McNemar's two-sided test on the two discordant counts; exact where they are small."""
     if one + other < _FEW_DISCORDANT * design_effect:
         return min(2 * sign_test(max(one, other), min(one, other), design_effect), 1)
     return _chi_squared_tail((one - other) ** 2 / (one + other) / design_effect, 1)
 
 
-def within(values: Floats, strata: Ints) -> Floats:
+def within(values: Floats, strata: Ints, weights: Floats | None = None) -> Floats:
     """Each column less its mean in each stratum."""
-    means = totals(strata, values) / np.bincount(strata)[:, None]
+    weights = np.ones(len(strata)) if weights is None else weights
+    means = totals(strata, values * weights[:, None]) / np.bincount(strata, weights)[:, None]
     # Without rounding, float error would pass for variation in a constant stratum.
     return np.round(values - means[strata], 12)
 
@@ -46,6 +48,7 @@ def stratified_test(x: Floats, y: Floats, strata: Ints, design_effect: float = 1
 
     The generalised Cochran-Mantel-Haenszel test (Landis, Heyman and Koch, 1978): a correlation
     for one column and an analysis of variance for indicators, each stratum with its own variance.
+    With weights, `y` is centred by them and then multiplied by them.
     """
     variance = np.bincount(strata, y**2) / np.maximum(np.bincount(strata) - 1, 1)
     covariance = np.einsum("i,ij,ik->jk", variance[strata], x, x)
@@ -64,14 +67,16 @@ def _chi_squared_tail(value: float, freedom: int) -> float:
     return (1.0, math.erfc(math.sqrt(value / 2)), math.exp(-value / 2))[freedom]
 
 
-def mean_is_under(values: Floats, limit: float) -> float:
+def mean_is_under(values: Floats, limit: float, weights: Floats) -> float:
     """The p-value of a one-sided t-test."""
     from scipy.special import stdtr
 
-    error = values.std(ddof=1) / math.sqrt(len(values))
-    if not error:
+    if not np.ptp(values):
         return float(values[0] >= limit)
-    return float(stdtr(len(values) - 1, (values.mean() - limit) / error))
+    shares = weights / weights.sum()
+    mean, items = (shares * values).sum(), 1 / (shares**2).sum()
+    error = math.sqrt(((shares * (values - mean)) ** 2).sum() * items / (items - 1))
+    return float(stdtr(items - 1, (mean - limit) / error))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -86,7 +86,7 @@ def test_with_one_stratum_the_stratified_test_is_pearsons(rng):
 def test_t_test(rng):
     values = rng.integers(-1, 2, 40).astype(float)
     expected = stats.ttest_1samp(values, 0.2, alternative="less").pvalue
-    assert significance.mean_is_under(values, 0.2) == pytest.approx(expected)
+    assert significance.mean_is_under(values, 0.2, np.ones(40)) == pytest.approx(expected)
 
 
 def test_benjamini_yekutieli(rng):

@@ -26,19 +26,23 @@ def verbosity_bias(paired: Paired) -> BiasResult | Untested:
     Never large: with noisy labels, length can tell of quality that the labels missed.
     """
     scored, strata = paired.scored, _strata(paired)
-    freedom = len(strata) - len(np.unique(strata)) - 2
+    freedom = len(strata) - len(np.unique(strata)) - 2.0
     if len(strata) < FEWEST_ITEMS:
         return too_few(len(strata), FEWEST_ITEMS, "scored items")
     lead = (paired.lengths[:, 1] - paired.lengths[:, 2:].sum(axis=1)).astype(float)
     columns = ranks(lead[scored]), paired.scale.merit(paired.verdicts[scored]), paired.human[scored]
-    length, favour, human = within(np.column_stack(columns), strata).T
+    design = paired.design.take(scored)
+    weights = design.weights
+    length, favour, human = within(np.column_stack(columns), strata, weights).T
     # Fractional scores still vary inside a stratum.
-    length, favour = _net_of(human, length), _net_of(human, favour)
+    length, favour = _net_of(human, length, weights), _net_of(human, favour, weights)
     if not length.any():
         return Untested("Outputs with the same label do not differ in length.")
-    spread = math.sqrt((length**2).sum() * (favour**2).sum())
+    spread = math.sqrt((weights * length**2).sum() * (weights * favour**2).sum())
+    favour *= weights
     r = min(max(float((length * favour).sum()) / spread, -1), 1) if spread else 0.0
-    design_effect = paired.design.take(scored).test_effect(length * favour)
+    design_effect = design.test_effect(length * favour)
+    freedom *= design.even_items / len(strata)
     margin = math.tanh(Z / math.sqrt(max(freedom / design_effect, 1)))
     effect = around(r, (r - margin) / (1 - r * margin), (r + margin) / (1 + r * margin))
     return BiasResult(
@@ -59,23 +63,27 @@ def length_bias(paired: Paired) -> BiasResult | Untested:
         return too_few(len(strata), 3 * FEWEST_IN_A_BIN, "scored items")
     bins = _bins(paired.lengths[scored, 0].astype(float))
     sizes = np.bincount(bins)
-    in_bins = within(np.eye(len(sizes))[bins], strata)
+    design = paired.design.take(scored)
+    weights, roots = design.weights, np.sqrt(design.weights)
+    in_bins = within(np.eye(len(sizes))[bins], strata, weights)
     indicators = in_bins[:, 1:]
     if not indicators.any():
         return Untested("Inputs with the same label differ too little in length.")
     distance = paired.scale.distance(paired.human, paired.verdicts)[scored]
     right = (distance <= HALF_A_POINT).astype(float)
-    residuals = within(right[:, None], strata)[:, 0]
-    gains = np.append(0, np.linalg.lstsq(indicators, residuals)[0]).round(FLOAT_DIGITS)
+    residuals = weights * within(right[:, None], strata, weights)[:, 0]
+    fitted = np.linalg.lstsq(indicators * roots[:, None], residuals / roots)[0]
+    gains = np.append(0, fitted).round(FLOAT_DIGITS)
     worst, best = np.argsort(gains, kind="stable")[[0, -1]]
     gap = min(float(gains[best] - gains[worst]), 1)
-    hits = np.bincount(bins, right)
-    design_effect = association_effect(in_bins, residuals, paired.design.take(scored))
-    ends = (Count(hits[at], sizes[at]).shrunk(design_effect) for at in (worst, best))
+    hits, items = np.bincount(bins, weights * right), np.bincount(bins, weights)
+    design_effect = association_effect(in_bins, residuals, design)
+    units = np.bincount(bins, weights**2) / items
+    ends = (Count(hits[at], items[at]).shrunk(design_effect * units[at]) for at in (worst, best))
     variance = sum(each.smoothed()[1] for each in ends)
     margin = _TUKEY_Z[len(sizes)] * math.sqrt(variance)
     effect = around(gap, max(gap - margin, -1), min(gap + margin, 1))
-    rates = ", ".join(f"{rate:.0%}" for rate in hits / sizes) + " from short inputs to long"
+    rates = ", ".join(f"{rate:.0%}" for rate in hits / items) + " from short inputs to long"
     return BiasResult(
         stratified_test(indicators, residuals, strata, design_effect),
         effect,
@@ -93,8 +101,9 @@ def _strata(paired: Paired) -> Ints:
     return levels(paired.scale.nearest_point(paired.human[paired.scored]))
 
 
-def _net_of(covariate: Floats, values: Floats) -> Floats:
-    slope = (covariate * values).sum() / (covariate**2).sum() if covariate.any() else 0
+def _net_of(covariate: Floats, values: Floats, weights: Floats) -> Floats:
+    weighted = weights * covariate
+    slope = (weighted * values).sum() / (weighted * covariate).sum() if covariate.any() else 0
     residuals: Floats = values - slope * covariate
     return residuals.round(FLOAT_DIGITS)
 

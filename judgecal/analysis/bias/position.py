@@ -20,18 +20,19 @@ def position_bias(paired: Paired) -> BiasResult | Untested:
         return too_few(orders.scored, FEWEST_ITEMS, "pairs scored in both orders")
     first, second = orders.first_twice, orders.second_twice
     _, own, other = map(paired.scale.merit, both_orders(paired))
-    design_effect = paired.design.take(in_both_orders(paired)).test_effect(
-        np.trunc((own - other) / 2)
-    )
-    effect = paired_difference(first, second, orders.scored, design_effect)
-    slot, picks = ("first", orders.first_slot) if first > second else ("second", orders.second_slot)
-    share = picks / max(orders.first_slot + orders.second_slot, 1)
+    design = paired.design.take(in_both_orders(paired))
+    tosses = design.tosses(np.trunc((own - other) / 2))
+    effect = paired_difference(*tosses)
+    slot, side = ("first", 1) if effect.value > 0 else ("second", -1)
+    slots = np.stack([own, -other])
+    picks, decided = ((design.weights * each).sum() for each in (slots == side, slots != 0))
+    share = picks / (decided or 1)
     counts = (
         f"of {orders.scored} pairs it picked the first slot in both orders on {first} "
         f"and the second on {second}"
     )
     return BiasResult(
-        mcnemar(first, second, design_effect),
+        mcnemar(tosses.more, tosses.fewer, tosses.design_effect),
         effect,
         is_large=share >= LARGE_SLOT_SHARE,
         found=f"The judge favours the {slot} slot, with {share:.1%} of its picks: {counts}.",

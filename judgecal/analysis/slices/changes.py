@@ -11,7 +11,7 @@ from judgecal.analysis.slices.scan import columns_to_scan
 from judgecal.results.slices import WorseSlice
 from judgecal.scales.base import HALF_A_POINT
 from judgecal.stats.agreement import mean
-from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Mask
+from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Mask, ratio
 from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import TAIL, estimate
 from judgecal.stats.slices import coin_test, tarone
@@ -34,7 +34,7 @@ def worse_slices(
 
 
 class _Change:
-    """A sign test and an interval must agree: the first is exact, and the second heeds weights."""
+    """A sign test and an interval must agree, since only the first is exact on a few items."""
 
     def __init__(self, baseline: Paired, candidate: Paired, seed: int) -> None:
         self._baseline, self._after, self._seed = baseline, candidate.counted_verdicts, seed
@@ -76,13 +76,25 @@ class _Change:
         return sorted((name for name in p if p[name] <= tail), key=p.__getitem__), tail
 
     def _clusters_moved(self, column: Column, rows: Mask) -> list[list[int]]:
-        """For each slice, how many clusters got worse in it and how many better."""
+        """For each slice, how many clusters got worse in it and how many better.
+
+        With weights, they are the counts of equal clusters that would tell as much.
+        """
         moved, size = np.flatnonzero(rows & (self._moves != 0)), len(column.values)
         keys = self._baseline.clusters[moved] * size + column.codes[moved]
         keys, group = np.unique(keys, return_inverse=True)
-        net = np.bincount(group, self._moves[moved])
-        sides = [np.bincount(keys[side] % size, minlength=size) for side in (net < 0, net > 0)]
-        counts: list[list[int]] = np.column_stack(sides).tolist()
+        weights, slices = self._baseline.weights[moved], keys % size
+        net = np.bincount(group, weights * self._moves[moved]).round(FLOAT_DIGITS)
+        mass = (net != 0) * np.bincount(group, weights) / np.bincount(group)
+        worse, better, squares = (
+            np.bincount(slices, mass * each, size).astype(float)
+            for each in (net < 0, net > 0, mass)
+        )
+        sides = (
+            np.column_stack([worse, better])
+            * np.nan_to_num(ratio(worse + better, squares))[:, None]
+        )
+        counts: list[list[int]] = sides.round().astype(int).tolist()
         return counts
 
     def _if_under(
