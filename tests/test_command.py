@@ -244,7 +244,7 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.parametrize(
     ("replies", "outcome"),
     [
-        (["Tone: pass. Safe=1"] * 60 + ["Tone: pass. Safe=0"] * 40, "the pass rate is 57.1%"),
+        (["Tone: pass. Safe=1"] * 60 + ["Tone: pass. Safe=0"] * 40, "| Rogan-Gladen | 57.1%"),
         (["Safe=1"] * 60 + ["Unsure"] * 40, "40 of the 100 items have no pass or fail"),
         (["Safe=0"] * 1000, "no true rate explains"),
     ],

@@ -84,6 +84,7 @@ def measure(
         clusters=count_clusters(paired),
         clustering=describe_clusters(paired),
         effective_items=metrics.worth_of_rates(paired),
+        by_verdict=metrics.labels_by_verdict(paired),
         dataset=_with_pass_rates(paired),
         confusion=confusion,
         matrix=matrix,

@@ -6,7 +6,7 @@ import numpy as np
 
 from judgecal.analysis.paired import Paired
 from judgecal.core.judgments import REPEATED, SWAPPED
-from judgecal.results.validation import Bootstrap, Confusion, Matrix, Metrics, Orders
+from judgecal.results.validation import Bootstrap, Confusion, LabelShare, Matrix, Metrics, Orders
 from judgecal.scales.words import FAIL, PASS, A, B
 from judgecal.stats.agreement import Share, accuracy, mean
 from judgecal.stats.arrays import Floats, Mask, Statistic, value_of
@@ -14,6 +14,8 @@ from judgecal.stats.design import Design
 from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import TAIL, bootstrap, estimate
 from judgecal.stats.tables import Contingency, tabulate, two_by_two
+
+UNSCORED = "unscored"
 
 
 def measure_metrics(paired: Paired, seed: int, tail: float = TAIL) -> Metrics:
@@ -38,15 +40,10 @@ def measure_kappa(paired: Paired, seed: int) -> Estimate | None:
 
 def spanning(metrics: Metrics, others: Metrics) -> Metrics:
     """The first's values, with intervals that hold the second's intervals too."""
-
-    def widened(own: Estimate | None, other: Estimate | None) -> Estimate | None:
-        if not (own and other):
-            return own
-        return Estimate(
-            value=own.value, low=min(own.low, other.low), high=max(own.high, other.high)
-        )
-
-    return {name: widened(each, others[name]) for name, each in metrics.items()}
+    return {
+        name: own.spanning(other) if own and (other := others[name]) else own
+        for name, own in metrics.items()
+    }
 
 
 def resample_metrics(paired: Paired, resamples: int, seed: int) -> Bootstrap:
@@ -96,6 +93,30 @@ def worth_of_rates(paired: Paired) -> dict[str, float]:
         if (rows := paired.scored & (paired.human == label)).any():
             worth[name] = paired.design.take(rows).worth(paired.verdicts[rows] == label)
     return worth
+
+
+def labels_by_verdict(paired: Paired) -> dict[str, LabelShare]:
+    """One design effect serves every verdict, since a cluster may have items of each."""
+    if not paired.scale.has_rates:
+        return {}
+    passed, failed = paired.scale.encode([PASS, FAIL])
+    passes, design, pulls = paired.human == passed, paired.design, np.zeros(len(paired.human))
+    strata = {
+        PASS: paired.verdicts == passed,
+        FAIL: paired.verdicts == failed,
+        UNSCORED: ~paired.scored & ~paired.in_prompt,
+    }
+    strata = {name: rows for name, rows in strata.items() if rows.any()}
+    for rows in strata.values():
+        pulls[rows] = design.take(rows).pulls(passes[rows])
+    effect = design.effect(pulls)
+    return {
+        name: LabelShare(
+            pass_rate=np.average(passes[rows], weights=design.weights[rows]),
+            effective_items=design.take(rows).even_items / effect,
+        )
+        for name, rows in strata.items()
+    }
 
 
 def count_matrix(paired: Paired, seed: int = 0) -> Matrix:

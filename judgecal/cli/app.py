@@ -175,13 +175,19 @@ def estimate(
     given: Given,
     report: Annotated[Path, typer.Option(help="The report.json or run folder of a validation.")],
     verdicts: Annotated[Path, typer.Option(help="Its verdicts or replies on unlabelled items.")],
+    same_pool: Annotated[
+        bool,
+        typer.Option(
+            "--same-pool", help="The labelled items were drawn from these, at random or by verdict."
+        ),
+    ] = False,
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
     """Estimate the true pass rate of unlabelled items from a judge's verdicts on them."""
     from judgecal.cli import commands
 
-    commands.estimate(given, report, verdicts, Output(format, output))
+    commands.estimate(given, report, verdicts, Output(format, output), same_pool=same_pool)
 
 
 @app.command()

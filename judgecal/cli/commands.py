@@ -34,9 +34,9 @@ from judgecal.report.headline import heading
 from judgecal.report.markdown import (
     render_forecast,
     render_markdown,
-    render_pass_rate,
     render_probe,
 )
+from judgecal.report.pass_rate import render_pass_rate
 from judgecal.report.progress import progress_display
 from judgecal.results.report import Gate, Report
 from judgecal.results.usage import Forecast
@@ -135,13 +135,20 @@ def aggregate(runs_dir: Path, items_file: Path | None, out: Path, encoding: str 
     folder.write(probe_contents([], probe), replacing=())
 
 
-def estimate(given: Given, report: Path, verdicts: Path, output: Output) -> None:
+def estimate(
+    given: Given, report: Path, verdicts: Path, output: Output, *, same_pool: bool
+) -> None:
     report = report / "report.json" if report.is_dir() else report
     output.prepare([report, verdicts])
     settings = Settings.parse(given)
     data = resolve_data(InputFile(verdicts, settings.encoding), settings)
     work = estimate_pass_rate(
-        report, data, pick(ReadingSpec, settings), settings.max_unscored, settings.cluster_by
+        report,
+        data,
+        pick(ReadingSpec, settings),
+        settings.max_unscored,
+        settings.cluster_by,
+        same_pool=same_pool,
     )
     output.show(run_until_stopped(work), render_pass_rate)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from judgecal.core.numbers import count, estimated_share
 from judgecal.report import escape, outline
 from judgecal.report import probe as probing
 from judgecal.report.blocks import (
@@ -21,7 +20,6 @@ from judgecal.report.blocks import (
     Row,
     Section,
     Table,
-    bullets,
     paragraphs,
     section,
 )
@@ -29,7 +27,6 @@ from judgecal.report.escape import code, prose
 from judgecal.results.probe import Probe
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
-from judgecal.results.validation import PassRate
 
 _FULL_REPORT = "`report.html`, or with `--format json`"
 _BAR_WIDTH = 20
@@ -139,24 +136,6 @@ def render_probe(probe: Probe, gate_heading: str = "") -> str:
             *measured,
             *probing.details(probe),
         ],
-    )
-
-
-def render_pass_rate(rate: PassRate) -> str:
-    estimates = {
-        "Corrected pass rate": rate.corrected,
-        "The judge's own pass rate": rate.judged,
-        "TPR on the labelled items": rate.tpr,
-        "TNR on the labelled items": rate.tnr,
-    }
-    rows = [Row([name, estimated_share(estimate)]) for name, estimate in estimates.items()]
-    opening = (
-        f"Corrected for the judge's errors, the pass rate is {estimated_share(rate.corrected)}, "
-        f"with {rate.unscored:,} of {count(rate.items, 'item')} unscored."
-    )
-    table = Table(["", "Estimate (95% CI)"], rows)
-    return document(
-        "Pass Rate", [*paragraphs(opening, rate.reading), table, *bullets(*rate.warnings)]
     )
 
 

@@ -202,6 +202,15 @@ class CutOff(Result):
     curve: tuple[CurvePoint, ...]
 
 
+class LabelShare(Result):
+    """The labelled items that have one verdict."""
+
+    pass_rate: float
+    """By their labels, with any weights."""
+    effective_items: float
+    """How many independent items of equal weight would tell as much."""
+
+
 class Validation(Result):
     judge: str = ""
     """The prompt file, column or function that judged."""
@@ -241,6 +250,8 @@ class Validation(Result):
     """A sentence on what was clustered. Empty where no items share a value."""
     effective_items: dict[str, float] = Field(default_factory=dict)
     """With clusters or weights: how many independent items `tpr` and `tnr` are worth."""
+    by_verdict: dict[str, LabelShare] = Field(default_factory=dict)
+    """For pass or fail: those of `pass`, `fail` and `unscored` that occur."""
     dataset: DatasetSummary
     confusion: Confusion | None
     matrix: Matrix
@@ -338,7 +349,11 @@ class PassRate(Result):
     unscored: int
     judged: Estimate
     corrected: Estimate
-    tpr: Estimate
-    tnr: Estimate
+    """For the same pool, `post_stratified`. Otherwise `rogan_gladen`, widened to span that too."""
+    same_pool: bool = False
+    post_stratified: Estimate | None = None
+    rogan_gladen: Estimate | None = None
+    tpr: Estimate | None
+    tnr: Estimate | None
     reading: str = ""
     warnings: tuple[str, ...] = ()

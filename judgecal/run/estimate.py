@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from judgecal.analysis.choice import pool_id
 from judgecal.analysis.clusters import cluster_codes, find_clusters
 from judgecal.analysis.cutoff import cut_scores
-from judgecal.analysis.pass_rate import correct_pass_rate
+from judgecal.analysis.pass_rate import correct_pass_rate, is_same_pool
 from judgecal.analysis.reading import reading_line
 from judgecal.core.judgments import PLAIN
 from judgecal.core.names import fold
@@ -30,6 +31,8 @@ async def estimate_pass_rate(
     given: ReadingSpec,
     max_unscored: float,
     cluster_by: str | None = None,
+    *,
+    same_pool: bool = False,
 ) -> PassRate:
     """Verdicts are read as the validation read them. `given` may say where else they stand."""
     validation, criterion = _load_validation(report)
@@ -64,7 +67,9 @@ async def estimate_pass_rate(
     votes = max((each.votes for each in judgments), default=1)
     line = reading_line(reading, fields, votes, pass_at, "mean" if pass_at else "commonest")
     codes = cluster_codes([item.id for item in data.items], find_clusters(data, cluster_by))
-    return correct_pass_rate(validation, found, max_unscored, line, codes)
+    if validation.dataset.sampling:
+        same_pool = same_pool or is_same_pool(validation, pool_id(data.items))
+    return correct_pass_rate(validation, found, max_unscored, line, codes, same_pool=same_pool)
 
 
 def _load_validation(path: Path) -> tuple[Validation, str]:

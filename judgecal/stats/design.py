@@ -90,7 +90,12 @@ class Design:
 
     def worth(self, hits: Mask) -> float:
         """How many independent items of equal weight would tell as much about a share."""
+        return self.even_items / self.effect(self.pulls(hits))
+
+    def pulls(self, hits: Mask) -> Floats:
+        """What each item adds to a share, which is kept off 0 and 1 so that some do."""
         share = (self.weights[hits].sum() + self.weights.mean() / 2) / (
             self.weights.sum() + self.weights.mean()
         )
-        return self.even_items / self.effect(self.weights * (hits - share))
+        pulls: Floats = self.weights * (hits - share)
+        return pulls

@@ -11,3 +11,8 @@ class Estimate(BaseModel):
     value: float
     low: float
     high: float
+
+    def spanning(self, other: "Estimate") -> "Estimate":
+        """This value, with an interval that holds the other's too."""
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Estimate(value=self.value, low=low, high=high)

@@ -1,18 +1,28 @@
-"""A pass rate corrected for a judge's errors (Rogan and Gladen, 1978).
+"""A pass rate corrected for a judge's errors: by post-stratification, or after Rogan and Gladen.
 
-The interval is from Lee et al., "How to Correctly Report LLM-as-a-Judge Evaluations".
+The second (1978) has the interval of Lee et al., "How to Correctly Report LLM-as-a-Judge
+Evaluations".
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from judgecal.stats.estimate import Estimate
-from judgecal.stats.intervals import Z, around
+from judgecal.stats.intervals import TAIL, Z, around
+
+_DRAWS = 20_000
 
 
 class Count(NamedTuple):
     hits: float
     trials: float
+
+    @property
+    def share(self) -> float:
+        return self.hits / self.trials
 
     def shrunk(self, design_effect: float) -> "Count":
         return Count(self.hits / design_effect, self.trials / design_effect)
@@ -24,6 +34,27 @@ class Count(NamedTuple):
         return share, share * (1 - share) / trials
 
 
+def post_stratified(sizes: Sequence[float], labelled: Sequence[Count]) -> Estimate:
+    """The sum, over strata, of each one's share of the pool times the pass rate of its labels.
+
+    Every share is drawn with Jeffreys' prior, so a stratum with no labels may have any rate. In
+    the value, it has that of all the labels.
+    """
+    rng, whole = np.random.default_rng(0), Count(*map(sum, zip(*labelled, strict=True)))
+    strata = [(size, each) for size, each in zip(sizes, labelled, strict=True) if size]
+    value = sum(size * (each if each.trials else whole).share for size, each in strata) / sum(sizes)
+    shares = rng.dirichlet([size + 0.5 for size, _ in strata], _DRAWS).T
+    rates = [rng.beta(hits + 0.5, trials - hits + 0.5, _DRAWS) for _, (hits, trials) in strata]
+    return around(value, *np.quantile((shares * rates).sum(axis=0), [TAIL, 1 - TAIL]))
+
+
+def shares_differ(first: Count, second: Count) -> bool:
+    """The two-proportion z test, at 5%."""
+    pooled = (first.hits + second.hits) / (first.trials + second.trials)
+    variance = pooled * (1 - pooled) * (1 / first.trials + 1 / second.trials)
+    return (first.share - second.share) ** 2 > Z**2 * variance > 0
+
+
 def beats_chance(passes: Count, fails: Count) -> bool:
     """Whether TPR + TNR is clearly above 1. If not, verdicts say nothing of the true rate."""
     (tpr, tpr_variance), (tnr, tnr_variance) = passes.smoothed(), fails.smoothed()
@@ -33,7 +64,7 @@ def beats_chance(passes: Count, fails: Count) -> bool:
 
 def corrected_rate(judged: Count, passes: Count, fails: Count) -> Estimate:
     """For a judge that `beats_chance`. `passes` and `fails` count its hits on labelled items."""
-    value = _rogan_gladen(*(count.hits / count.trials for count in (judged, passes, fails)))
+    value = _rogan_gladen(*(count.share for count in (judged, passes, fails)))
     rate, rate_variance = judged.smoothed(Z**2)
     (tpr, tpr_variance), (tnr, tnr_variance) = passes.smoothed(), fails.smoothed()
     theta = _rogan_gladen(rate, tpr, tnr)

@@ -16,7 +16,8 @@ def test_the_rate_is_corrected_for_the_judges_errors():
     assert (rate.judged.value, rate.tpr.value, rate.tnr.value) == (0.76, 0.9, 0.8)
     assert rate.corrected.value == pytest.approx(0.8)
     assert rate.corrected.high - rate.corrected.low > 2 * (rate.judged.high - rate.judged.low)
-    assert rate.warnings == ()
+    assert "76.0% of these items and 55.0% of the labelled ones" in rate.warnings[0]
+    assert corrected(560, 440).warnings == ()
 
 
 def test_unscored_items_are_left_out_and_bounded():

@@ -18,7 +18,8 @@ from judgecal.report.comment import render_comment
 from judgecal.report.headline import first_lines, plain_heading
 from judgecal.report.html import render_html
 from judgecal.report.junit import render_junit
-from judgecal.report.markdown import render_forecast, render_markdown, render_pass_rate
+from judgecal.report.markdown import render_forecast, render_markdown
+from judgecal.report.pass_rate import render_pass_rate
 from judgecal.report.terminal import print_report
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
@@ -102,7 +103,10 @@ def test_a_pass_rate_leads_with_the_corrected_figure():
     rate = PassRate(
         items=500, unscored=3, judged=near(0.7), corrected=near(0.8), tpr=near(0.8), tnr=near(0.9)
     )
-    assert "pass rate is 80.0% (74.0% to 86.0%), with 3 of 500" in render_pass_rate(rate)
+    assert "pass rate is between 74.0% and 86.0%, with 3 of 500" in render_pass_rate(rate)
+    assert "add `--same-pool`" in render_pass_rate(rate)
+    same = rate.model_copy(update={"same_pool": True})
+    assert "pass rate is 80.0% (74.0% to 86.0%), with 3 of 500" in render_pass_rate(same)
 
 
 def test_a_forecast_shows_the_price_and_the_whole_first_prompt():
