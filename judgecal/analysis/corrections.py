@@ -32,6 +32,13 @@ FOR_DISAGREEMENT = {
             _LENIENT,
         ),
     ),
+    "both_ways": (
+        "the judge erred both ways, so it needs clearer criteria, not a higher or a lower bar",
+        Remedy(
+            "Name the criteria that apply, check the output against each in turn, and let only "
+            "those decide."
+        ),
+    ),
     "different": (
         "the judge chose differently from the labels",
         Remedy("Weigh each possible verdict against the criteria before you choose one."),
@@ -67,7 +74,10 @@ def _needs(validation: Validation) -> Iterator[tuple[str, Remedy]]:
 
     total = len(validation.disagreements)
     enough = max(PATTERN_MIN_ITEMS, PATTERN_MIN_SHARE * total)
-    for kind, count in Counter(miss.type for miss in validation.disagreements).most_common():
+    kinds: Counter[str] = Counter(miss.type for miss in validation.disagreements)
+    if min(kinds["too_strict"], kinds["too_lenient"]) >= enough:  # Their remedies would cancel.
+        kinds["both_ways"] = kinds.pop("too_strict") + kinds.pop("too_lenient")
+    for kind, count in kinds.most_common():
         if count >= enough and kind in FOR_DISAGREEMENT:
             pattern, remedy = FOR_DISAGREEMENT[kind]
             yield f"In {count:,} of {total:,} disagreements {pattern}.", remedy

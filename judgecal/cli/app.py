@@ -57,7 +57,7 @@ IMPROVE = [
         "Reading",
         "Columns",
         "Running",
-        without=[*RECORDED, "criteria", "out", "dry_run", "batch", *PROJECT],
+        without=[*RECORDED, "criteria", "out", "batch", *PROJECT],
     ),
 ]
 
@@ -151,11 +151,22 @@ def aggregate(
 
 @app.command()
 @with_settings(IMPROVE)
-def improve(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
-    """Try corrections to a judge prompt, and print a diff if one holds on unseen labels."""
-    from judgecal.cli import commands
+def improve(
+    given: Given,
+    editor_model: Annotated[
+        str | None, typer.Option(help="The model that edits; the judge's unless set.")
+    ] = None,
+    editor_base_url: Annotated[
+        str | None, typer.Option(help="The editor's own server or gateway.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1, max=50, help="The most rounds of edits.")] = 6,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Edit a judge's prompt in rounds, and print a diff if the gain holds on unseen labels."""
+    from judgecal.cli.improve import improve
 
-    commands.improve(given, Output(format, output))
+    improve(given, Output(format, output), editor_model, editor_base_url, rounds)
 
 
 @app.command()

@@ -11,7 +11,6 @@ from judgecal.analysis.decisions import dropped, exit_code
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.base import read_base_file, with_bases
-from judgecal.config.judges import resolve_model
 from judgecal.config.project import (
     NOTHING_TO_RUN,
     CheckSettings,
@@ -25,8 +24,6 @@ from judgecal.core.concurrency import run_until_stopped
 from judgecal.core.reading import ReadingSpec
 from judgecal.core.specs import FolderSpec, InputFile, Project, RunSpec
 from judgecal.errors import InputError
-from judgecal.improve.result import render_improvement
-from judgecal.improve.search import improve_prompt
 from judgecal.probing.files import load_runs
 from judgecal.probing.items import load_items
 from judgecal.probing.measure import measure_probe
@@ -151,22 +148,6 @@ def estimate(
         same_pool=same_pool,
     )
     output.show(run_until_stopped(work), render_pass_rate)
-
-
-def improve(given: Given, output: Output) -> None:
-    settings, _ = _start(given, output, ())
-    if settings.runs_code:
-        raise InputError("`improve` edits a prompt file, and cannot edit code. Set `judge` to one.")
-    if not settings.judge or not settings.labels:
-        raise InputError("`improve` needs both `judge` and `labels`.")
-    project = resolve(settings)
-    # Without the front matter's call settings: its token cap fits a verdict, not an edit.
-    judge = project.checks[0].candidate
-    editor = resolve_model(str(judge.model) if judge else None, settings)
-    with progress_display() as on_progress:
-        work = improve_prompt(project, settings.judge, editor, on_progress)
-        improvement = run_until_stopped(work)
-    output.show(improvement, render_improvement)
 
 
 def _start(given: Given, output: Output, results: Sequence[str]) -> tuple[Settings, Folder | None]:

@@ -1,9 +1,8 @@
-"""Applies corrections to a prompt file's text, and writes the change as a diff."""
+"""Applies a correction to a prompt file's text, and writes the change as a diff."""
 
 import difflib
 import io
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 from judgecal.core.prompt import Prompt
@@ -13,17 +12,15 @@ from judgecal.report.escape import plain
 from judgecal.results.validation import Correction
 
 
-def corrected_text(prompt: Prompt, corrections: Sequence[Correction]) -> str:
+def corrected_text(prompt: Prompt, correction: Correction) -> str:
     """The whole file, with its front matter and its line ends as they were."""
-    body, contents = prompt.body, [message.content for message in prompt.messages]
-    for correction in corrections:
-        # An edit can hold an item's or a model's words, and the diff is printed.
-        before, after = correction.before, plain(correction.after)
-        if prompt.layout != "yaml":
-            body = body.replace(_as_saved(before, prompt), _as_saved(after, prompt), 1)
-        elif (at := next((n for n, t in enumerate(contents) if before in t), None)) is not None:
-            old, contents[at] = contents[at], contents[at].replace(before, after, 1)
-            body = with_content(body, old, contents[at])
+    # An edit can hold an item's or a model's words, and the diff is printed.
+    body, before, after = prompt.body, correction.before, plain(correction.after)
+    after += "\n" * correction.after.endswith("\n")
+    if prompt.layout != "yaml":
+        body = body.replace(_as_saved(before, prompt), _as_saved(after, prompt), 1)
+    elif old := next((each.content for each in prompt.messages if before in each.content), None):
+        body = with_content(body, old, old.replace(before, after, 1))
     return prompt.text.removesuffix(prompt.body) + body
 
 
@@ -48,6 +45,7 @@ def diff_folder(path: Path) -> Path:
 
 def unified_diff(path: Path, before: str, after: str) -> str:
     name = path.resolve().relative_to(diff_folder(path).resolve()).as_posix()
+    name += "\t" * (" " in name)  # `patch` would end the name at its space
     old, new = (io.StringIO(text, newline="\n").readlines() for text in (before, after))
     lines = difflib.unified_diff(old, new, f"a/{name}", f"b/{name}")
     unended = "\n\\ No newline at end of file\n"

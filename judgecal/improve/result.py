@@ -1,28 +1,38 @@
 """What `improve` found, and its report. That ends with the diff, so `git apply` takes it whole."""
 
-from judgecal.core.numbers import count, estimated, figure
+from judgecal.core.numbers import count, estimated, figure, money
+from judgecal.core.reading import Suggestion
 from judgecal.report.blocks import Row, Table, paragraphs
 from judgecal.report.escape import code
 from judgecal.report.markdown import document
 from judgecal.report.outline import spending
 from judgecal.results.base import Result
-from judgecal.results.usage import Usage
+from judgecal.results.usage import Forecast, Usage
 from judgecal.stats.estimate import Estimate
 
 
 class Attempt(Result):
     name: str
     kappa: float | None
-    """On the second part, with unscored items counted as wrong."""
+    """On the search's items, with unscored items counted as wrong."""
+    reason: str = ""
+    """What it is meant to cure. For an edit, these are the editor's words."""
+    refused: str | None = None
 
 
 class FinalTest(Result):
-    """The best candidate against the original prompt, on the third part."""
+    """The best candidate against the judge as it is, on the items that the search never saw."""
 
     name: str
+    steps: tuple[str, ...]
+    """The candidates that it is built from, itself the last."""
     before: Estimate | None
     after: Estimate | None
     change: Estimate | None
+    level: float
+    """That of the intervals of `change` and `worst_case`."""
+    worst_case: Estimate | None
+    """The change, with the items that only the candidate left unscored counted as wrong."""
     fixed: int
     broken: int
     holds: bool
@@ -31,49 +41,97 @@ class FinalTest(Result):
 class Improvement(Result):
     judge: str
     part_sizes: tuple[int, int, int]
+    """The items to search on, those kept only for ranking (none), and those to test on."""
     original: Attempt
     candidates: tuple[Attempt, ...]
+    stopped_by: str | None
+    """The cap that ended the search early."""
     test: FinalTest | None
-    """None where no candidate beat the original on the second part."""
+    """None where no candidate beat the original in the search."""
     diff: str | None
-    """Only for a gain that holds."""
+    """Only for a gain that holds, as are the `settings` that go with it."""
     diff_folder: str
+    settings: dict[str, str]
     usage: Usage
 
 
 def render_improvement(found: Improvement) -> str:
-    learn, choose, test = found.part_sizes
+    search, _, test = found.part_sizes
     method = (
-        f"Candidates came from the mistakes on {count(learn, 'item')} and were ranked on "
-        f"{choose:,} others, with unscored items counted as wrong. {test:,} more were kept for one "
-        "test of the best."
+        f"The search used {count(search, 'item')}, and {test:,} others were kept for one test of "
+        "the best. Kappa in the search flatters a candidate that was picked by it."
     )
-    rows = [Row([each.name, figure(each.kappa)]) for each in (found.original, *found.candidates)]
+    cap = found.stopped_by and (
+        f"The search ended early, to leave enough of `{found.stopped_by}` for the test."
+    )
+    kept = found.test.steps if found.test else ()
+    rows = [
+        Row(
+            [
+                each.name + " (in the best)" * (each.name in kept),
+                "refused" if each.refused else figure(each.kappa),
+                each.refused or code(each.reason),
+            ]
+        )
+        for each in (found.original, *found.candidates)
+    ]
     blocks = [
-        *paragraphs(_conclusion(found), _test(found.test) if found.test else None, method),
-        Table(["Candidate", "Kappa when ranked"], rows),
+        *paragraphs(*_conclusion(found), _test(found.test) if found.test else None, method, cap),
+        Table(["Candidate", "Kappa in the search", "Why"], rows),
         *paragraphs(spending(found.usage)),
     ]
     return document("Prompt Improvement", blocks) + (f"\n{found.diff}" if found.diff else "")
 
 
-def _conclusion(found: Improvement) -> str:
+def _conclusion(found: Improvement) -> list[str]:
     judge = code(found.judge)
+    if not (found.test and found.test.holds):
+        if found.test:
+            why = "the best candidate's gain did not hold on unseen labels"
+        elif found.candidates and all(each.refused for each in found.candidates):
+            why = "every edit was refused. Try a stronger `editor-model`"
+        elif found.candidates:
+            why = "no candidate did better than it"
+        else:
+            why = "it made no mistake in the search that a prompt could cure"
+        return [f"No change to {judge} is proposed: {why}."]
+    lines = [f"A change to {judge} holds on unseen labels."]
     if found.diff:
         where = "here" if found.diff_folder == "." else f"in {code(found.diff_folder)}"
-        return f"A change to {judge} holds on unseen labels. Give this to `git apply`, {where}."
-    if found.test:
-        why = "the best candidate's gain did not hold on unseen labels"
-    elif found.candidates:
-        why = "no candidate did better than it"
-    else:
-        why = "its mistakes on the first part gave nothing to try"
-    return f"No change to {judge} is proposed: {why}."
+        lines[0] += f" Give this to `git apply`, {where}."
+    if found.settings:
+        opening = "It was tested with, and needs," if found.diff else "Keep the prompt, and set"
+        lines.append(f"{Suggestion(opening, found.settings)} The deployed judge must do the same.")
+    if votes := found.settings.get("votes"):
+        lines[-1] += f" Each item then takes {votes} calls, and costs {votes} times as much."
+    return lines
 
 
 def _test(test: FinalTest) -> str:
-    return (
-        f"On the unseen items, {test.name} took kappa from {estimated(test.before)} to "
-        f"{estimated(test.after)}: a change of {estimated(test.change, 0, sign='+')}, with "
-        f"{test.fixed:,} fixed and {test.broken:,} broken."
+    text = (
+        f"On the unseen items, the best candidate took kappa from {estimated(test.before)} to "
+        f"{estimated(test.after)}, with {test.fixed:,} fixed and {test.broken:,} broken. The change"
+        f", with its {test.level:.0%} interval, is {estimated(test.change, 0, sign='+')}."
+    )
+    if test.worst_case != test.change:
+        worst = estimated(test.worst_case, 0, sign="+")
+        text += f" With the items that it left unscored counted as wrong, it is {worst}."
+    return text
+
+
+def render_bound(most: Forecast) -> str:
+    price = "The price is unknown."
+    if most.cost_usd is not None and most.cost_high_usd is not None:
+        price = (
+            f"That would cost {money(most.cost_usd)}, or {money(most.cost_high_usd)} if every "
+            "reply were long too."
+        )
+    return document(
+        "Dry Run",
+        paragraphs(
+            f"Nothing was sent. At most {count(most.calls, 'call')} would be, retries aside.",
+            f"That is with every round, every edit at its longest, and votes. {price}",
+            "Most searches end sooner. Under `max-cost` or `max-calls`, the search ends in time to "
+            "leave enough for the final test.",
+        ),
     )

@@ -1,170 +1,136 @@
-"""Learn on one part of the labels, choose on a second, and test the winner once on a third."""
+"""Searches for a better judge on one part of the labels, and tests it once on the rest."""
 
-import random
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judgecal.analysis.comparison import compare
 from judgecal.analysis.measure import measure
-from judgecal.analysis.metrics import measure_metrics, worst_case
-from judgecal.analysis.paired import Paired, pair
+from judgecal.analysis.metrics import measure_metrics
+from judgecal.analysis.paired import Paired
 from judgecal.analysis.questions import plan_questions, select_items
 from judgecal.core.concurrency import OnProgress, gather_or_cancel
-from judgecal.core.items import Clusters, Dataset, Item
-from judgecal.core.judgments import Judgments
-from judgecal.core.prompt import Prompt
-from judgecal.core.specs import AnalysisSpec, Check, JudgeSpec, ModelSpec, Project
+from judgecal.core.specs import Check, JudgeSpec, ModelSpec, Project
 from judgecal.data.load import load_data
-from judgecal.errors import InputError, MissingKeyError
-from judgecal.improve.candidates import Candidate, make_candidates
-from judgecal.improve.patch import corrected_text, diff_folder, saved_text, unified_diff
+from judgecal.errors import InputError, RunError, located
+from judgecal.improve.cures import stock_edits, try_cut_off, try_votes, with_votes
+from judgecal.improve.editor import Editor
+from judgecal.improve.forecast import count_the_most
+from judgecal.improve.patch import diff_folder, saved_text, unified_diff
 from judgecal.improve.result import Attempt, FinalTest, Improvement
-from judgecal.judging.ask import ask, bind_judge
-from judgecal.judging.judge import UnreadableRepliesError
+from judgecal.improve.rounds import Rounds
+from judgecal.improve.split import split
+from judgecal.improve.trials import Candidate, NoRoomError, Trial, Trials
+from judgecal.judging.prompted import refuse_what_cannot_be_sent
 from judgecal.models.pool import ModelPool
 from judgecal.prompts.examples import items_in_prompt
-from judgecal.prompts.parse import parse_prompt
-from judgecal.scales.labels import Labels
+from judgecal.results.usage import Forecast
 
-FEWEST_ITEMS = 30
-
-
-@dataclass(frozen=True)
-class _Search:
-    """Asks about any part of the labels with any version of the prompt."""
-
-    check: Check
-    judge: JudgeSpec
-    labels: Labels
-    pool: ModelPool
-
-    async def run(
-        self, prompt: Prompt, part: Dataset, analysis: AnalysisSpec | None = None
-    ) -> Paired:
-        spec, table = replace(self.judge, source=prompt), Judgments()
-        judge = bind_judge(spec, part, self.labels.scale, self.pool, self.check.gate.max_unscored)
-        analysis = analysis or self.check.analysis.kappa_only()
-        await ask(judge, plan_questions(part, self.labels, judge.info, analysis), table)
-        return pair(part, self.labels, table, judge.info)
-
-    async def attempt(self, name: str, prompt: Prompt, part: Dataset) -> Attempt:
-        try:
-            return Attempt(name=name, kappa=worst_case(await self.run(prompt, part))["kappa"])
-        except MissingKeyError:
-            raise
-        except (InputError, UnreadableRepliesError):  # The edit broke the prompt.
-            return Attempt(name=name, kappa=None)
-
-    async def final_test(
-        self, name: str, original: Prompt, winner: Prompt, part: Dataset
-    ) -> FinalTest:
-        old, new = await gather_or_cancel(self.run(original, part), self.run(winner, part))
-        analysis = self.check.analysis.kappa_only()
-        comparison = compare(old, new, measure(old, analysis, self.check.gate), analysis.seed)
-        cautious = comparison.worst_case
-        return FinalTest(
-            name=name,
-            before=comparison.baseline.metrics["kappa"],
-            after=measure_metrics(new, analysis.seed)["kappa"],
-            change=comparison.kappa_delta,
-            fixed=len(comparison.fixed),
-            broken=len(comparison.broken),
-            holds=comparison.outcome == "BETTER" and cautious is not None and cautious.low > 0,
-        )
+TAIL = 0.025
 
 
 async def improve_prompt(
-    project: Project, path: Path, editor: ModelSpec, on_progress: OnProgress | None = None
-) -> Improvement:
-    """For a project of one check, whose judge is the prompt at `path`. `editor` edits it."""
+    project: Project,
+    path: Path,
+    editor_model: ModelSpec,
+    rounds: int,
+    on_progress: OnProgress | None = None,
+) -> Improvement | Forecast:
+    """For a project of one check, whose judge is the prompt at `path`."""
     (check,) = project.checks
-    judge, saved = check.candidate, saved_text(path)
-    if not (check.data and judge and (prompt := judge.prompt)):
+    spec, saved, seed = check.candidate, saved_text(path), check.analysis.seed
+    if not (check.data and spec and (prompt := spec.prompt)):
         raise InputError("`improve` needs a prompt and labels.")
-    data, labels = load_data(check.data, check.label_readings)
-    examples = items_in_prompt(prompt, data.items)
-    learn, choose, held_out = split(
-        select_items(data, labels, check.analysis), labels, examples, check.analysis.seed
-    )
+    whole, labels = load_data(check.data, check.label_readings)
+    data = select_items(whole, labels, check.analysis)
+    parts = split(data, labels, items_in_prompt(prompt, data.items), seed)
+    original = Candidate("the prompt as it is", spec)
+    editor = Editor(editor_model, parts.search, labels)
 
     async with ModelPool(project.run, on_progress) as pool:
-        search = _Search(check, judge, labels, pool)
-        learned = measure(
-            await search.run(prompt, learn, check.analysis), check.analysis, check.gate
-        )
-        candidates = await make_candidates(prompt, learned, pool.model(editor), editor)
-        versions = _versions(prompt, candidates)
-        original, *attempts = await gather_or_cancel(
-            search.attempt("the prompt as it is", prompt, choose),
-            *(search.attempt(name, version, choose) for name, version in versions.items()),
-        )
-        # On a tie `max` keeps the first, so a candidate has to beat the original.
-        best = max([original, *attempts], key=lambda a: -2 if a.kappa is None else a.kappa)
-        test = diff = None
-        if best is not original:
-            test = await search.final_test(best.name, prompt, versions[best.name], held_out)
+        assert spec.model
+        pool.model(spec.model)
+        images = editor.template(spec).all_images
+        with located("The editor"):
+            refuse_what_cannot_be_sent(editor_model, None, images)
+            model = pool.model(editor_model)
+        trials = Trials(original, parts, labels, check.gate.max_unscored, pool, model)
+        trials.bind(spec, parts.test)  # A fault in those items must not wait for the search.
+        judge = trials.bind(spec, parts.search)
+        questions = plan_questions(parts.search, labels, judge.info, check.analysis)
+        start = await trials.start(judge, questions)
+        if project.run.dry_run:
+            await count_the_most(trials, editor, rounds)
+            return pool.forecast()
+        best, stopped_by = await _search(trials, editor, check, rounds)
+        winner = best.candidate
+        test = None if best is start else await _final_test(trials, winner, check)
 
-    if test and test.holds:
-        diff = unified_diff(path, saved, saved.replace(prompt.text, versions[test.name].text))
+    holds = test and test.holds
+    diff = unified_diff(path, saved, saved.replace(prompt.text, winner.prompt.text))
     return Improvement(
         judge=prompt.name,
-        part_sizes=(len(learn.items), len(choose.items), len(held_out.items)),
-        original=original,
-        candidates=tuple(attempts),
+        part_sizes=(len(parts.search.items), 0, len(parts.test.items)),
+        original=Attempt(name=original.name, kappa=start.kappa),
+        candidates=tuple(trials.attempts),
+        stopped_by=stopped_by,
         test=test,
-        diff=diff,
+        diff=diff if holds and diff else None,
         diff_folder=str(diff_folder(path)),
+        settings=_changed_settings(spec, winner.judge) if holds else {},
         usage=pool.usage(),
     )
 
 
-def split(data: Dataset, labels: Labels, examples: frozenset[str], seed: int) -> list[Dataset]:
-    """Deals each class out to three parts, in groups that stay together."""
-    items = [item for item in labels.labelled(data.items) if item.id not in examples]
-    groups = _related(items, data.clusters or Clusters())
-    random.Random(seed).shuffle(groups)
-    groups.sort(key=lambda group: labels.consensus[group[0].id])
-    parts: list[list[Item]] = [[], [], []]
-    for group in groups:
-        min(parts, key=len).extend(group)
-    if 3 * min(map(len, parts)) < FEWEST_ITEMS:
-        raise InputError(
-            f"{data.source} has too few items to split three ways. `improve` needs "
-            f"{FEWEST_ITEMS} different ones, and some hundreds to prove a modest gain. Label more."
-        )
-    return [replace(data, items=items) for items in parts]
+async def _search(
+    trials: Trials, editor: Editor, check: Check, rounds: int
+) -> tuple[Trial, str | None]:
+    """The best trial, and the cap that cut the search short, if one did."""
+    seed, stopped_by = check.analysis.seed, None
+    corrections = measure(trials.done[0].paired, check.analysis, check.gate).corrections
+    await try_cut_off(trials)
+    start = trials.best()
+    try:
+        await try_votes(trials, start)
+        await Rounds(trials, editor, start, rounds, seed).run()
+        await trials.run(stock_edits(trials, trials.best(), corrections, seed))
+    except NoRoomError as cap:
+        stopped_by = str(cap)
+        if not trials.attempts:
+            raise RunError(
+                f"`{cap}` leaves no room for one round of edits and the final test. Raise it, or "
+                "set `sample`. `dry-run` shows the most that the search can take."
+            ) from None
+    best = trials.best()
+    if trials.votes and best is not start:
+        await trials.run_reserved([with_votes(best.candidate)])
+    return trials.best(trials.votes), stopped_by
 
 
-def _related(items: Sequence[Item], clusters: Clusters) -> list[list[Item]]:
-    """Copies and the items of a cluster, any one of which would give the rest away."""
-    from scipy.cluster.hierarchy import DisjointSet
+async def _final_test(trials: Trials, winner: Candidate, check: Check) -> FinalTest:
+    part, analysis = trials.parts.test, check.analysis.kappa_only()
 
-    related: DisjointSet[int] = DisjointSet(range(len(items)))  # type: ignore[arg-type]
-    firsts: dict[object, int] = {}
-    for at, item in enumerate(items):
-        for key in ((item.input, frozenset(item.outputs)), clusters.keys.get(item.id, at)):
-            related.merge(at, firsts.setdefault(key, at))
-    groups = defaultdict(list)
-    for at, item in enumerate(items):
-        groups[related[at]].append(item)
-    return list(groups.values())
+    async def ask_both() -> list[Paired]:
+        judges = [trials.bind(each.judge, part) for each in (trials.original, winner)]
+        return await gather_or_cancel(*(trials.ask(judge, part) for judge in judges))
+
+    old, new = await ask_both()
+    if trials.pool.drop_outdated():  # Or the edit would get the credit for a newer model.
+        old, new = await ask_both()
+    comparison = compare(old, new, measure(old, analysis, check.gate), analysis.seed, TAIL)
+    cautious = comparison.worst_case
+    return FinalTest(
+        name=winner.name,
+        steps=tuple(step.name for step in winner.steps()),
+        before=comparison.baseline.metrics["kappa"],
+        after=measure_metrics(new, analysis.seed)["kappa"],
+        change=comparison.kappa_delta,
+        level=comparison.level,
+        worst_case=cautious,
+        fixed=len(comparison.fixed),
+        broken=len(comparison.broken),
+        holds=comparison.outcome == "BETTER" and cautious is not None and cautious.low > 0,
+    )
 
 
-def _versions(prompt: Prompt, candidates: Sequence[Candidate]) -> dict[str, Prompt]:
-    """The edited prompts by name, without those that change nothing new."""
-    names = {prompt.text: ""}
-    for candidate in candidates:
-        names.setdefault(corrected_text(prompt, candidate.corrections), candidate.name)
-    versions = {}
-    for text, name in list(names.items())[1:]:
-        with suppress(InputError):
-            version = parse_prompt(text, prompt.name)
-            # Only the messages' words may differ.
-            if replace(version, text="", body="", messages=(), notes=()) == replace(
-                prompt, text="", body="", messages=(), notes=()
-            ):
-                versions[name] = version
-    return versions
+def _changed_settings(old: JudgeSpec, new: JudgeSpec) -> dict[str, str]:
+    before, after = ({"pass-at": str(j.cut_off), "votes": str(j.votes)} for j in (old, new))
+    return {name: value for name, value in after.items() if value != before[name]}

@@ -33,7 +33,7 @@ class PromptedJudge(Judge):
         self._model, self._call = pool.model(spec.model), spec.model
         template = bind(prompt, data, scale, has_format=bool(spec.reply_format), criteria=criteria)
         self._template = template
-        _refuse_what_cannot_be_sent(spec.model, spec.reply_format, template.all_images)
+        refuse_what_cannot_be_sent(spec.model, spec.reply_format, template.all_images)
         self._format = spec.reply_format
         self._reader, self._guard = VerdictReader(spec, data, scale), guard
         examples = items_in_prompt(prompt, data.items)
@@ -96,7 +96,7 @@ class PromptedJudge(Judge):
         return judgment._replace(latency=latency, model=reply.model_version)
 
 
-def _refuse_what_cannot_be_sent(
+def refuse_what_cannot_be_sent(
     model: ModelSpec, reply_format: ReplyFormat | None, images: Collection[Image]
 ) -> None:
     if images and model.provider == "local":

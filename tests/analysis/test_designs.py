@@ -13,7 +13,7 @@ from judgecal.analysis.questions import select_items
 from judgecal.core.draws import Draw, Round
 from judgecal.core.judgments import PLAIN, JudgeInfo
 from judgecal.core.specs import JudgeSpec
-from judgecal.improve.search import split
+from judgecal.improve.split import split
 from judgecal.scales.binary import BINARY
 from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS
@@ -108,7 +108,7 @@ def test_a_cluster_has_one_fold():
     assert not np.ptp(cuts, axis=1).any()
 
 
-@pytest.mark.parametrize(("cluster_by", "parts_an_input"), [(None, 1), ("none", 3)])
+@pytest.mark.parametrize(("cluster_by", "parts_an_input"), [(None, 1), ("none", 2)])
 def test_improve_keeps_a_cluster_in_one_part(cluster_by, parts_an_input):
     data, labels = labelled([PASS, FAIL] * 60, input=[str(n // 10) for n in range(120)])
     parts = split(
@@ -118,7 +118,7 @@ def test_improve_keeps_a_cluster_in_one_part(cluster_by, parts_an_input):
     assert (
         max(sum(each in part for part in inputs) for each in set.union(*inputs)) == parts_an_input
     )
-    assert [len(part.items) for part in parts] == [40] * 3
+    assert [len(part.items) for part in parts] == [40, 80]
 
 
 @pytest.mark.parametrize("cells", [(13, 2, 2, 13), (19, 1, 2, 8), (40, 6, 7, 40), (80, 14, 20, 80)])

@@ -143,3 +143,10 @@ def test_a_rare_class_is_pointed_out():
     assert "fail is too rare to measure, with 4" in measured(from_matrix(90, 1, 0, 3)).advice[-1]
     labels = ["red", "green"] * 10 + ["blue"]
     assert "2 of the 4 categories" in measured(paired(labels, labels, COLOURS)).advice[-1]
+
+
+def test_a_judge_that_errs_both_ways_is_not_told_to_be_stricter_and_more_lenient():
+    labels = [PASS] * 30 + [FAIL] * 30
+    verdicts = [FAIL] * 6 + [PASS] * 29 + [FAIL] * 25
+    [correction] = measured(paired(labels, verdicts)).corrections
+    assert correction.reason.startswith("In 11 of 11 disagreements the judge erred both ways")

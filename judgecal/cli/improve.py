@@ -1,0 +1,47 @@
+"""What `improve` does."""
+
+from judgecal.cli.options import Given
+from judgecal.cli.output import Output
+from judgecal.config.judges import resolve_model
+from judgecal.config.project import CheckSettings
+from judgecal.config.resolve import resolve, resolve_folder
+from judgecal.config.settings import Settings
+from judgecal.core.concurrency import run_until_stopped
+from judgecal.core.specs import ModelSpec
+from judgecal.errors import InputError, located
+from judgecal.improve.result import render_bound, render_improvement
+from judgecal.improve.search import improve_prompt
+from judgecal.report.progress import progress_display
+from judgecal.results.usage import Forecast
+
+
+def improve(
+    given: Given, output: Output, editor_model: str | None, editor_url: str | None, rounds: int
+) -> None:
+    settings, error = Settings.parse_valid(given)
+    output.prepare(resolve_folder(settings, [CheckSettings(settings)]).inputs.values())
+    if error:
+        raise error
+    if settings.runs_code:
+        raise InputError("`improve` edits a prompt file, and cannot edit code. Set `judge` to one.")
+    if not settings.judge or not settings.labels:
+        raise InputError("`improve` needs both `judge` and `labels`.")
+    project = resolve(settings)
+    judge = project.checks[0].candidate
+    with located("The editor"):
+        editor = _editor(settings, str(judge and judge.model), editor_model, editor_url)
+    with progress_display() as on_progress:
+        work = improve_prompt(project, settings.judge, editor, rounds, on_progress)
+        found = run_until_stopped(work)
+    if isinstance(found, Forecast):
+        output.show(found, render_bound)
+    else:
+        output.show(found, render_improvement)
+
+
+def _editor(settings: Settings, judges: str, model: str | None, url: str | None) -> ModelSpec:
+    """Never with the front matter's call settings, whose token cap fits a verdict and no edit.
+    A model that is named gets none of the judge's."""
+    named = Settings.parse({"model": model or judges, "base_url": url})
+    own = named if model else settings
+    return resolve_model(named.model, named if url else settings, own)
