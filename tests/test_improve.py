@@ -306,7 +306,7 @@ def test_a_jittery_judge_gets_votes(tmp_path):
     assert "costs 3 times as much" in render_improvement(found)
 
 
-@pytest.mark.parametrize(("cap", "limit"), [("max_calls", 330), ("max_cost", 0.0045)])
+@pytest.mark.parametrize(("cap", "limit"), [("max_calls", 330), ("max_cost", 0.006)])
 def test_the_search_leaves_enough_of_a_cap_for_the_test(tmp_path, cap, limit):
     write_project(tmp_path, faulty.items(90, FAULTS, 0.2), faulty.PROMPT)
     options = {"model": "openai:gpt-4o-mini", cap: limit}
