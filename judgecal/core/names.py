@@ -68,6 +68,8 @@ _CONTEXT = {
 }
 NOTE, SAMPLING, EARLIER = "label_note", "sampling_code", "earlier_label"
 """The columns that `judgecal label` writes beside a label. No judge is shown them."""
+FORMATS = "cell_formats"
+"""The column that says which of a row's cells judgecal had to write in another form."""
 OUTPUT_ROLES = {1: ("output",), 2: ("output_a", "output_b")}
 VERDICTS = _names("judge llm model gpt ai predicted", _JUDGMENTS)
 ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer|human)(\d+|[a-e])(label|score)?")

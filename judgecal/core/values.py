@@ -20,6 +20,18 @@ class JsonText(str):
     __slots__ = ()
 
 
+class JsonString(str):
+    """Text from a JSON file that a sheet now holds. It is read as it was there."""
+
+    __slots__ = ()
+
+
+class SheetText(str):
+    """Text from a sheet that a JSON file now holds. It is read as it was there."""
+
+    __slots__ = ()
+
+
 _NULL = JsonText()
 
 

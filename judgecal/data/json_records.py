@@ -13,7 +13,8 @@ from judgecal.errors import InputError
 
 _Path = tuple[str, ...]
 
-_WRAPPERS = [(key,) for key in ("data", "items", "examples", "rows", "records")]
+WRAPPERS = ("data", "items", "examples", "rows", "records")
+_WRAPPERS = [(key,) for key in WRAPPERS]
 _TOOLS_WRAPPERS = [
     ("results", "results"),
     *(

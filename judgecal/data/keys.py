@@ -15,10 +15,10 @@ _words = re.compile(r"\w+").findall
 def id_keys(table: RawTable, column: str) -> list[str]:
     """Each row's id in one spelling: 7, 7.0 and 007 are one id. Empty where it has none."""
     ids = [text.strip() if text else "" for text in table.column(column)]
-    return [e if e.isascii() and e.isalnum() and e[0] != "0" else _plain_id(e) for e in ids]
+    return [e if e.isascii() and e.isalnum() and e[0] != "0" else plain_id(e) for e in ids]
 
 
-def _plain_id(id_: str) -> str:
+def plain_id(id_: str) -> str:
     id_ = unicodedata.normalize("NFKC", id_)
     return found[1] if (found := _whole_number(id_)) else id_
 

@@ -8,9 +8,10 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from judgecal.core.limits import MAX_COLUMNS, MAX_ITEM, check_size, too_long
-from judgecal.core.names import cell, fold
+from judgecal.core.names import FORMATS, cell, fold
 from judgecal.core.specs import CodePage, InputFile, Rows
 from judgecal.core.values import nesting_error, to_text
+from judgecal.data.escapes import restored
 from judgecal.data.importers.export import Export as Export
 from judgecal.data.importers.export import VerdictColumns as VerdictColumns
 from judgecal.data.importers.inspect_ai import log_records
@@ -123,6 +124,10 @@ def _table(name: str, records: Iterable[tuple[str, object]]) -> RawTable:
         check_size(name, len(rows), size)
     if not rows:
         raise EmptyTableError(f"{name} has no items. Give it one row for each.")
+    if FORMATS in columns:
+        rows = [Row(place, restored(cells)) for place, cells in rows]
+        if not any(FORMATS in cells for _, cells in rows):
+            columns.remove(FORMATS)
     return RawTable(name, tuple(columns), rows)
 
 

@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
@@ -23,7 +24,7 @@ _HEADER_WITHIN = 30
 _EXCEL_ROWS = 1_048_576
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     fit: tuple[int, bool]
     """How many of its cells are known column names, and whether it has more than one cell."""
     number: int
@@ -34,29 +35,49 @@ class _Header(NamedTuple):
         """Orders separators. Two known names are enough, since an output may hold a table too."""
         return min(self.fit[0], 2), self.fit[1], -self.number
 
+    @property
+    def columns(self) -> dict[str, int]:
+        """Each name with its place in a row."""
+        columns: dict[str, int] = {}
+        for index, name in enumerate(cell.strip() for cell in self.cells):
+            # Names are compared without punctuation, so a repeated one is still seen as repeated.
+            while name in columns:
+                name += "'"
+            if name:
+                columns[name] = index
+        return columns
 
-def _find_header(rows: _Cells, named: Sequence[str]) -> _Header:
+
+class Delimited(NamedTuple):
+    header: Header
+    style: dict[str, Any]
+    """The arguments of `csv.reader`."""
+    records: Records
+
+
+class Worksheet(NamedTuple):
+    header: Header
+    part: str
+    """Its path in the workbook's archive."""
+    records: Records
+
+
+def _find_header(rows: _Cells, named: Sequence[str]) -> Header:
     """Finds the row with the most known column names, since titles may stand above it."""
     expected = {*names.IDS, *names.INPUTS, *names.OUTPUTS, *names.LABELS}
     expected.update(*names.PAIRS, (names.fold(name) for name in named))
-    best = _Header((0, False), 0, ())
+    best = Header((0, False), 0, ())
     for number, cells in islice(rows, _HEADER_WITHIN):
         filled = [cell for cell in cells if cell.strip()]
         known = expected.intersection(names.fold(cell) for cell in filled if len(cell) < 200)
         fit = (len(known), len(filled) > 1)
         if fit > best.fit or (filled and not best.cells):
-            best = _Header(fit, number, cells)
+            best = Header(fit, number, cells)
     return best
 
 
-def _records(header: _Header, rows: _Cells, file: InputFile, unit: str) -> Records:
-    columns: dict[str, int] = {}
-    for index, name in enumerate(cell.strip() for cell in header.cells):
-        # Names are compared without punctuation, so a repeated one is still seen as repeated.
-        while name in columns:
-            name += "'"
-        if name:
-            columns[name] = index
+def _records(header: Header, rows: _Cells, file: InputFile, unit: str) -> Records:
+    columns = header.columns
     width, is_named = len(header.cells), len(columns) == len(header.cells)
     for number, cells in rows:
         if number <= header.number or not any(map(str.strip, cells)):
@@ -71,6 +92,10 @@ def _records(header: _Header, rows: _Cells, file: InputFile, unit: str) -> Recor
 
 
 def delimited_records(stream: TextIO, file: InputFile, named: Sequence[str]) -> Records:
+    return delimited_sheet(stream, file, named).records
+
+
+def delimited_sheet(stream: TextIO, file: InputFile, named: Sequence[str]) -> Delimited:
     # The csv module has one limit for the whole process, and its default is 128 kB.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ITEM))
     top = list(islice(io.StringIO(stream.read(limits.MB), newline=""), _HEADER_WITHIN))
@@ -83,7 +108,8 @@ def delimited_records(stream: TextIO, file: InputFile, named: Sequence[str]) -> 
     style = {"delimiter": delimiter, "skipinitialspace": spaced, "strict": True}
     if delimiter == "\t" and not _is_quoted(_lines(stream, file)):
         style["quoting"] = csv.QUOTE_NONE
-    return _records(header, _split(_lines(stream, file), file, **style), file, "line")
+    rows = _split(_lines(stream, file), file, **style)
+    return Delimited(header, style, _records(header, rows, file, "line"))
 
 
 def _lines(stream: TextIO, file: InputFile) -> Iterator[str]:
@@ -123,6 +149,13 @@ def _is_quoted(lines: Iterable[str]) -> bool:
 
 
 def workbook_records(file: InputFile, named: Sequence[str]) -> Records:
+    with worksheet(file, named) as sheet:
+        yield from sheet.records
+
+
+@contextmanager
+def worksheet(file: InputFile, named: Sequence[str]) -> Iterator[Worksheet]:
+    """The visible sheet whose header fits best."""
     import openpyxl
 
     try:
@@ -140,7 +173,8 @@ def workbook_records(file: InputFile, named: Sequence[str]) -> Records:
                     f"The sheets: {', '.join(rivals)}",
                 )
             width = max((n for n, name in enumerate(header.cells, 1) if name), default=1)
-            yield from _records(header, _cells(sheet, width), file, "row")
+            records = _records(header, _cells(sheet, width), file, "row")
+            yield Worksheet(header, vars(sheet)["_worksheet_path"], records)
     except InputError:
         raise
     except Exception as error:  # What openpyxl raises for a damaged file is not documented.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 from judgecal.core.limits import MAX_FILE_BYTES, MB
 from judgecal.core.specs import CodePage, InputFile
@@ -47,7 +47,8 @@ def reading(file: InputFile, limit: int = MAX_FILE_BYTES) -> Iterator[None]:
 @contextmanager
 def open_text(file: InputFile) -> Iterator[tuple[TextIO, CodePage | None]]:
     """Opens the file with its line ends untouched, and gives its code page if that was guessed."""
-    encoding, code_page = _choose_encoding(file)
+    with file.path.open("rb") as content:
+        encoding, code_page = choose_encoding(file, content)
     try:
         with file.path.open(encoding=encoding, newline="") as stream:
             yield stream, code_page
@@ -61,15 +62,14 @@ def open_text(file: InputFile) -> Iterator[tuple[TextIO, CodePage | None]]:
         ) from error
 
 
-def _choose_encoding(file: InputFile) -> tuple[str, CodePage | None]:
+def choose_encoding(file: InputFile, stream: BinaryIO) -> tuple[str, CodePage | None]:
     import chardet
 
     # chardet scores only the start of its input, so it gets the first blocks that are not ASCII,
     # wherever they are. Their size keeps UTF-16 and UTF-32 aligned.
-    with file.path.open("rb") as stream:
-        chunks = (chunk for chunk in iter(lambda: stream.read(2**16), b"") if not chunk.isascii())
-        blocks = (chunk[at : at + 128] for chunk in chunks for at in range(0, len(chunk), 128))
-        evidence = b"".join(islice((block for block in blocks if not block.isascii()), 8))
+    chunks = (chunk for chunk in iter(lambda: stream.read(2**16), b"") if not chunk.isascii())
+    blocks = (chunk[at : at + 128] for chunk in chunks for at in range(0, len(chunk), 128))
+    evidence = b"".join(islice((block for block in blocks if not block.isascii()), 8))
     guess = chardet.detect(evidence, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)
     encoding = guess["encoding"]
     if encoding in _UNICODE:
@@ -80,7 +80,8 @@ def _choose_encoding(file: InputFile) -> tuple[str, CodePage | None]:
     sample = " ".join(dict.fromkeys(words))[:80]
     # For markup, chardet trusts a declared charset, which here would be only an item's text.
     is_likely = guess["confidence"] >= _MIN_CONFIDENCE and guess["mime_type"] == "text/plain"
-    doubtful = b"" if is_likely else file.path.read_bytes()
+    stream.seek(0)
+    doubtful = b"" if is_likely else stream.read()
     if not doubtful.decode("utf-8", "ignore").isascii():
         return "utf-8", None  # It holds UTF-8 and is damaged. Reading it shows where.
     if doubtful.decode(encoding, "replace") != doubtful.decode("cp1252", "replace"):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from judgecal.core import names
 from judgecal.core.items import Dataset, Item
-from judgecal.core.values import JsonText, printed_value, to_text
+from judgecal.core.values import JsonString, JsonText, SheetText, printed_value, to_text
 from judgecal.prompts.variables import Reader
 
 Kind = Literal["text", "json", "written"]
@@ -15,20 +15,25 @@ Kind = Literal["text", "json", "written"]
 class TypedReader:
     """A value of a JSON file is data. So is text, where all of its column's cells look like it."""
 
-    def __init__(self, read: Reader, data: Dataset, *, is_text: bool = False) -> None:
+    def __init__(self, read: Reader, data: Dataset, *, is_output: bool = False) -> None:
         def all_are(test: Callable[[str], object]) -> bool:
-            return not is_text and all(map(test, filter(None, map(read, data.items))))
+            return all(map(test, filter(None, map(read, data.items))))
 
-        self._read = read
+        self._read, self._is_sheet, self._is_output = read, data.is_sheet, is_output
         self._holds_data = all_are(lambda text: _is_json(text) or printed_value(text))
-        self._holds_truths = data.is_sheet and all_are(_is_truth)
+        self._holds_truths = all_are(_is_truth)
 
     def __call__(self, item: Item) -> tuple[Kind, str] | None:
         if (text := self._read(item)) is None:
             return None
         if isinstance(text, JsonText):
             return "json", text
-        if self._holds_truths and _is_truth(text):
+        of_a_sheet = not isinstance(text, JsonString) and (
+            self._is_sheet or isinstance(text, SheetText)
+        )
+        if self._is_output and not of_a_sheet:
+            return "text", text  # In a JSON file, an output in quotes is the text that was judged.
+        if of_a_sheet and self._holds_truths and _is_truth(text):
             return "json", text.lower()
         if self._holds_data and _is_json(text):
             return "written", text

@@ -18,11 +18,11 @@ class NoImageError(InputError):
 
 
 def exists(folder: Path, name: str) -> bool:
-    path = _inside(folder, name)
+    path = inside(folder, name)
     return bool(path and os.path.isfile(path))  # noqa: PTH113  Path raises for a long name.
 
 
-def _inside(folder: Path, name: str) -> Path | None:
+def inside(folder: Path, name: str) -> Path | None:
     if "\0" in name:
         return None
     path = Path(os.path.realpath(folder / name.replace("\\", "/")))
@@ -30,7 +30,7 @@ def _inside(folder: Path, name: str) -> Path | None:
 
 
 def from_file(folder: Path, name: str, detail: str | None) -> Image:
-    path, quoted = _inside(folder, name), name[:200]
+    path, quoted = inside(folder, name), name[:200]
     if not path:
         raise InputError(
             "an image lies outside the label file's folder. Move it there, and give its path "

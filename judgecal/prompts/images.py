@@ -31,6 +31,8 @@ class ItemImages:
         self._data = data
         self._found: dict[str, Image | InputError] = {}
         self._marked: dict[tuple[str, str], str] = {}
+        self.files: set[str] = set()
+        """The paths of those marked so far, as their cells spell them."""
         candidates: dict[str, list[str]] = {}
         for item in data.items:
             for column, text in _cells(item):
@@ -138,6 +140,7 @@ class ItemImages:
                 found = image_files.from_address(source, wanted)
             else:
                 found = image_files.from_file(self._data.folder, source, wanted)
+                self.files.add(source)
             mark = found.mark
         except InputError as error:
             found, mark = error, f"[image:{len(self._found):016x}]"

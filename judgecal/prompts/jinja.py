@@ -55,9 +55,7 @@ class JinjaPrompt:
         variables = self._variables
         for each in variables.parts_of(name) or [name]:
             if read := variables.reader(each):
-                # In a JSON file, an output in quotes is the text that was judged.
-                is_text = variables.is_output(each) and not self._data.is_sheet
-                typed = TypedReader(read, self._data, is_text=is_text)
+                typed = TypedReader(read, self._data, is_output=variables.is_output(each))
                 yield _Column([name, *each.split(".")[1:]], typed)
 
     def _ask(self, cells: Sequence[Cell] | None, item: Item | None) -> list[Any]:

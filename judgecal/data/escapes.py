@@ -1,0 +1,55 @@
+"""How a label file that judgecal writes holds what its format, or a spreadsheet, would change.
+
+A row's `cell_formats` is a JSON object that names each such cell. No other cell is touched when
+the file is read. In one that is named, a leading apostrophe is not text, and `&#13;` is a character.
+"""
+
+import re
+from collections.abc import Mapping
+
+from judgecal.core.names import FORMATS, unpack
+from judgecal.core.values import JsonString, JsonText, SheetText, to_text
+
+ABSENT = "absent"
+"""The format of a cell whose column the item lacks."""
+TYPES: dict[str, type[str]] = {
+    "text": str,
+    "json": JsonText,
+    "string": JsonString,
+    "sheet": SheetText,
+}
+
+# Spreadsheets drop or change control characters, and read `_x000D_` as one.
+UNSAFE = r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{1,4}_)|(?<=x005F)_"
+_ESCAPE = re.compile(r"&#([0-9]{1,5});")
+
+
+def escaped(text: str, unsafe: str = UNSAFE) -> str:
+    return re.sub(rf"{unsafe}|^'|&(?=#[0-9]{{1,5}};)", lambda found: f"&#{ord(found[0])};", text)
+
+
+def formats_of(cells: Mapping[str, str]) -> dict[str, str] | None:
+    """None where a column of that name holds something else."""
+    listed = unpack(cells.get(FORMATS, "").strip() or "{}")
+    is_ours = isinstance(listed, dict) and all(e in (*TYPES, ABSENT) for e in listed.values())
+    return dict(listed) if is_ours and isinstance(listed, dict) else None
+
+
+def restored(cells: Mapping[str, str]) -> dict[str, str]:
+    """A row as it was before it was written."""
+    row = dict(cells)
+    if (formats := formats_of(row)) is None:
+        return row
+    row.pop(FORMATS, None)
+    for name, format_ in formats.items():
+        if (text := row.get(name)) is None:
+            continue
+        if format_ == ABSENT and not text:
+            del row[name]
+            continue
+        if format_ != "sheet":
+            text = to_text(_ESCAPE.sub(lambda code: chr(int(code[1])), text.removeprefix("'")))
+        # Someone may have typed over it.
+        is_broken = format_ == "json" and text and unpack(text) is None
+        row[name] = str(text) if is_broken else TYPES.get(format_, str)(text)
+    return row
