@@ -1,7 +1,7 @@
 """How a label file that judgecal writes holds what its format, or a spreadsheet, would change.
 
 A row's `cell_formats` is a JSON object that names each such cell. No other cell is touched when
-the file is read. In one that is named, a leading apostrophe is not text, and `&#13;` is a character.
+the file is read. In a named one, a leading apostrophe is not text, and `&#13;` is a character.
 """
 
 import re

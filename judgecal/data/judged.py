@@ -101,6 +101,10 @@ def verdict_like(table: RawTable, taken: Sequence[str]) -> list[str]:
     return [each for each in free if each in named or each in alike] or others
 
 
+def may_hold_reasons(column: str) -> bool:
+    return names.fold(column).endswith(_REASONS)
+
+
 def with_reasoning(table: RawTable, judged: Judged, *, is_alone: bool) -> Judged:
     """In a file of verdicts. A bare `reason` is a judge's only if it `is_alone` there."""
     if table.export:

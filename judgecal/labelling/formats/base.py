@@ -3,14 +3,13 @@
 import codecs
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
 from judgecal.core.specs import InputFile
 from judgecal.core.values import to_text
 from judgecal.data.escapes import UNSAFE
-from judgecal.data.sheets import Records
 from judgecal.data.text import choose_encoding
 from judgecal.errors import InputError
 
@@ -35,7 +34,7 @@ class Document(ABC):
     unsafe = UNSAFE
     """The pattern of the characters that it cannot hold."""
 
-    def __init__(self, columns: Sequence[str], records: Records) -> None:
+    def __init__(self, columns: Sequence[str], records: Iterable[tuple[str, object]]) -> None:
         self.columns = list(columns)
         self.rows: list[dict[str, str]] = []
         """As they are written, with their escapes."""

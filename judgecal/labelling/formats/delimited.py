@@ -22,7 +22,7 @@ class DelimitedDocument(Document):
         header, style, records = delimited_sheet(io.StringIO(text, newline=""), file, named)
         super().__init__(list(header.columns), records)
         self._places, self._width = header.columns, len(header.cells)
-        self._delimiter = style["delimiter"]
+        self._delimiter: str = style["delimiter"]
         self._space = " " if style["skipinitialspace"] else ""
         self._has_quotes = style.get("quoting") != csv.QUOTE_NONE
         delimiter = re.escape(self._delimiter)

@@ -38,7 +38,7 @@ class WorkbookDocument(Document):
         else:
             content, self._part = _new_workbook(), "xl/worksheets/sheet1.xml"
             header = Header((0, False), 1, ())
-            super().__init__([], (each for each in ()))
+            super().__init__([], ())
         self._places, self._header = header.columns, header.number or 1
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             self._parts = {each: archive.read(each) for each in archive.namelist()}
