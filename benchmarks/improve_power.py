@@ -26,15 +26,15 @@ ONE, THREE = faulty.FAULTS[:1], faulty.FAULTS
 # Each case has the arguments of `faulty.items`, and then those of `faulty.Simulation`.
 NOISY = {"slips": 0.05, "insight": 0.7}
 TABLES = {
-    "one": [({"count": n, "faults": ONE, "share": 0.15}, NOISY) for n in (100, 150, 200, 300, 450)],
-    "steady": [({"count": n, "faults": ONE, "share": 0.1}, {}) for n in (80, 120, 180, 270)],
+    "one": [({"count": n, "faults": ONE, "share": 0.15}, NOISY) for n in (100, 150, 225)],
+    "steady": [({"count": n, "faults": ONE, "share": 0.1}, {}) for n in (80, 120, 180)],
     "three": [({"count": 300, "faults": THREE, "share": 0.1}, each) for each in ({}, NOISY)],
     "false": [
         ({"faults": (), "share": 1, **data}, {"slips": slips})
         for data, slips in [
             ({"count": 90}, 0.2),
-            ({"count": 300}, 0.2),
-            ({"count": 300, "passing": 0.9}, 0.1),
+            ({"count": 180, "passing": 0.9}, 0.1),
+            ({"count": 180, "cluster": 5}, 0.2),
         ]
     ],
 }
@@ -95,7 +95,8 @@ def main():
         subprocess.run(["git", "clone", "--quiet", ROOT, earlier], check=True)
         subprocess.run(["git", "checkout", "--quiet", given.commit], cwd=earlier, check=True)
         for table in given.tables:
-            for name, tree in {given.commit: earlier, "now": ROOT}.items():
+            trees = {} if table == "false" else {given.commit: earlier}
+            for name, tree in (trees | {"now": ROOT}).items():
                 print(f"\n| {table}, {name} | Claimed | All cured | Faults cured | Calls |")
                 print("|---|---|---|---|---|", flush=True)
                 code = f"import runpy; runpy.run_path({__file__!r})['measure']{table, given.runs}"

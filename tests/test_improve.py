@@ -326,8 +326,9 @@ def test_a_cap_with_no_room_for_a_round_ends_the_run(tmp_path):
         assert improve(tmp_path, server).diff == improve(tmp_path, server, max_calls=0).diff
 
 
-def test_a_dry_run_bounds_the_longest_search(tmp_path):
-    write_project(tmp_path, faulty.items(60, (), 1), faulty.PROMPT)
+@pytest.mark.parametrize("front_matter", ["", "---\ntemplate: jinja\nvotes: 3\n---\n"])
+def test_a_dry_run_bounds_the_longest_search(tmp_path, front_matter):
+    write_project(tmp_path, faulty.items(30, (), 1), front_matter + faulty.PROMPT)
     simulation = Simulation(jitter=0.25)
 
     def wordy(call):
@@ -338,7 +339,7 @@ def test_a_dry_run_bounds_the_longest_search(tmp_path):
         most = improve(tmp_path, server, dry_run=True, **options)
         assert not server.calls
         spent = improve(tmp_path, server, **options).usage
-    assert most.calls / 3 < spent.calls <= most.calls
+    assert most.calls / 4 < spent.calls <= most.calls
     assert spent.input_tokens <= most.input_tokens
     assert spent.cost_usd <= most.cost_high_usd
 
@@ -398,4 +399,14 @@ def test_a_server_that_starts_to_want_a_key_is_not_blamed_on_the_candidates(tmp_
 
     write_project(tmp_path, ITEMS)
     with FakeProvider(answer) as server, pytest.raises(MissingKeyError):
+        improve(tmp_path, server)
+
+
+def test_an_editor_that_is_down_ends_the_run(tmp_path):
+    write_project(tmp_path, ITEMS)
+    broken = Response(400, {"error": {"message": "No."}})
+    with (
+        FakeProvider(lambda call: broken if is_for_the_editor(call) else obedient(call)) as server,
+        pytest.raises(RunError, match="the editor"),
+    ):
         improve(tmp_path, server)

@@ -21,7 +21,7 @@ async def count_the_most(trials: Trials, editor: Editor, rounds: int) -> None:
     judge, prompt, (search, test) = trials.original.judge, trials.original.prompt, trials.parts
     samples = iter(range(VOTES, 10**9))  # so that no stand-in is taken for another's copy
 
-    def grown(characters: int) -> "tuple[Message, ...]":
+    def grown(characters: int) -> tuple[Message, ...]:
         *first, last = prompt.messages
         return *first, replace(last, content=last.content + "." * characters)
 

@@ -29,8 +29,6 @@ class FinalTest(Result):
     before: Estimate | None
     after: Estimate | None
     change: Estimate | None
-    level: float
-    """That of the intervals of `change` and `worst_case`."""
     worst_case: Estimate | None
     """The change, with the items that only the candidate left unscored counted as wrong."""
     fixed: int
@@ -64,6 +62,10 @@ def render_improvement(found: Improvement) -> str:
     cap = found.stopped_by and (
         f"The search ended early, to leave enough of `{found.stopped_by}` for the test."
     )
+    refused = sum(bool(each.refused) for each in found.candidates)
+    weak = (
+        "Most edits were refused. Try a stronger `editor-model`, which `max-tokens` does not cap."
+    )
     kept = found.test.steps if found.test else ()
     rows = [
         Row(
@@ -78,7 +80,7 @@ def render_improvement(found: Improvement) -> str:
     blocks = [
         *paragraphs(*_conclusion(found), _test(found.test) if found.test else None, method, cap),
         Table(["Candidate", "Kappa in the search", "Why"], rows),
-        *paragraphs(spending(found.usage)),
+        *paragraphs(weak * (2 * refused > len(found.candidates)), spending(found.usage)),
     ]
     return document("Prompt Improvement", blocks) + (f"\n{found.diff}" if found.diff else "")
 
@@ -88,8 +90,6 @@ def _conclusion(found: Improvement) -> list[str]:
     if not (found.test and found.test.holds):
         if found.test:
             why = "the best candidate's gain did not hold on unseen labels"
-        elif found.candidates and all(each.refused for each in found.candidates):
-            why = "every edit was refused. Try a stronger `editor-model`"
         elif found.candidates:
             why = "no candidate did better than it"
         else:
@@ -110,8 +110,8 @@ def _conclusion(found: Improvement) -> list[str]:
 def _test(test: FinalTest) -> str:
     text = (
         f"On the unseen items, the best candidate took kappa from {estimated(test.before)} to "
-        f"{estimated(test.after)}, with {test.fixed:,} fixed and {test.broken:,} broken. The change"
-        f", with its {test.level:.0%} interval, is {estimated(test.change, 0, sign='+')}."
+        f"{estimated(test.after)}: a change of {estimated(test.change, 0, sign='+')}, with "
+        f"{test.fixed:,} fixed and {test.broken:,} broken."
     )
     if test.worst_case != test.change:
         worst = estimated(test.worst_case, 0, sign="+")

@@ -19,6 +19,7 @@ from gepa.core.state import GEPAState
 from gepa.proposer.reflective_mutation.reflection_lm import ReflectionProposal
 from gepa.strategies.proposal_sampling import IndependentSampling
 
+from judgecal.errors import RunError
 from judgecal.improve.editor import Editor, find_mistakes, read_edit
 from judgecal.improve.edits import RefusedEditError
 from judgecal.improve.trials import Candidate, Trial, Trials
@@ -42,7 +43,7 @@ class Rounds:
     propose_new_texts = None
 
     def __init__(self, trials: Trials, editor: Editor, start: Trial, most: int, seed: int) -> None:
-        self.count = 0
+        self._count = 0
         self._trials, self._editor, self._start = trials, editor, start
         self._most, self._seed = most, seed
         self._by_text = {start.candidate.prompt.text: start}
@@ -66,7 +67,7 @@ class Rounds:
     async def _round(self, parents: Sequence[Trial]) -> list[Trial | None]:
         """An edit to each parent, tried on all the search's items. None for one that is refused."""
         trials, editor, best = self._trials, self._editor, self._trials.best()
-        numbers = range(self.count * EDITS_A_ROUND, (self.count + 1) * EDITS_A_ROUND)
+        numbers = range(self._count * EDITS_A_ROUND, (self._count + 1) * EDITS_A_ROUND)
         requests = [
             editor.request(
                 parent.candidate.judge,
@@ -78,7 +79,10 @@ class Rounds:
         ]
         trials.check_room([parent.candidate for parent in parents], requests)
         replies = await trials.editor.ask_all(requests, len(requests))
-        self.count += 1
+        if all(reply.problem == "call failed" for reply in replies):
+            message = f"Every call to the editor, {editor.model}, failed. The last error follows."
+            raise RunError(message, replies[-1].text)
+        self._count += 1
 
         children: dict[str, Candidate] = {}
         texts = [""] * len(parents)
@@ -98,7 +102,7 @@ class Rounds:
         for trial in await trials.run(list(children.values())):
             self._by_text[trial.candidate.prompt.text] = trial
         if trials.best() is not best:
-            self._last_gain = self.count
+            self._last_gain = self._count
         return list(map(self._by_text.get, texts))
 
     # The rest runs in GEPA's thread.

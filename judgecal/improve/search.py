@@ -24,8 +24,6 @@ from judgecal.models.pool import ModelPool
 from judgecal.prompts.examples import items_in_prompt
 from judgecal.results.usage import Forecast
 
-TAIL = 0.025
-
 
 async def improve_prompt(
     project: Project,
@@ -115,7 +113,7 @@ async def _final_test(trials: Trials, winner: Candidate, check: Check) -> FinalT
     old, new = await ask_both()
     if trials.pool.drop_outdated():  # Or the edit would get the credit for a newer model.
         old, new = await ask_both()
-    comparison = compare(old, new, measure(old, analysis, check.gate), analysis.seed, TAIL)
+    comparison = compare(old, new, measure(old, analysis, check.gate), analysis.seed)
     cautious = comparison.worst_case
     return FinalTest(
         name=winner.name,
@@ -123,7 +121,6 @@ async def _final_test(trials: Trials, winner: Candidate, check: Check) -> FinalT
         before=comparison.baseline.metrics["kappa"],
         after=measure_metrics(new, analysis.seed)["kappa"],
         change=comparison.kappa_delta,
-        level=comparison.level,
         worst_case=cautious,
         fixed=len(comparison.fixed),
         broken=len(comparison.broken),

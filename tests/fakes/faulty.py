@@ -73,7 +73,7 @@ class Simulation:
 
     seed: int = 0
     slips: float = 0.0
-    """The share of verdicts that are reversed, afresh for each wording of the prompt."""
+    """The share of verdicts that are reversed, afresh for each wording and question."""
     jitter: float = 0.0
     """The share that are reversed afresh on each call."""
     insight: float = 1.0
@@ -91,7 +91,9 @@ class Simulation:
         instructions, _, item = text.rpartition("Source: ")
         passes = "<up" in item
         passes ^= any(fault.mark in item and fault.rule in instructions for fault in FAULTS)
-        passes ^= random.Random(f"{self.seed} {text}").random() < self.slips
+        passes ^= (
+            random.Random(f"{self.seed} {text.partition('Answer: ')[0]}").random() < self.slips
+        )
         passes ^= afresh.random() < self.jitter
         return f"Verdict: {'pass' if passes else 'fail'}"
 
