@@ -51,18 +51,20 @@ def choose(
     scales: Mapping[str, Scale],
     seed: int,
     in_file: Mapping[str, str],
+    whole: Sequence[Item] = (),
 ) -> Iterator[Choice]:
     """The queue. `judges` has up to two judges' judgments, by criterion, as `scales` has.
 
     `in_file` has every item of the label file that has a label or a code, in the pool or not: by
     id, its code or "". Those with a code come first, with that code, for the caller to pass over
-    if they are done. Those with only a label are left out.
+    if they are done. Those with only a label are left out. `whole` has the file's items, where
+    `items` are a random sample of them.
     """
     pool = sorted(items, key=lambda item: item.id)
     by_id = {item.id: item for item in pool}
     draws = {id_: _read(code) for id_, code in in_file.items() if code.strip()}
     strata, gaps = _stratify([item.id for item in pool], judges, scales)
-    blank = Round(0, pool_id(pool), len(pool), 0, len(in_file) - len(draws), 0, 0)
+    blank = Round(0, pool_id(whole or pool), len(pool), 0, len(in_file) - len(draws), 0, 0)
 
     def round_of(number: int, continued: Round | None) -> tuple[Round, Ints]:
         """With the places of the items that it draws from: all that no other round has had."""

@@ -23,7 +23,7 @@ def select_items(data: Dataset, labels: Labels, spec: AnalysisSpec) -> Dataset:
     if spec.sample is not None and spec.sample < len(items):
         # With every tied item but only some of the rest, annotators would seem to agree less.
         tied = tied[: round(len(tied) * spec.sample / len(items))]
-        items = [items[at] for at in sorted(_shuffled(items, spec.seed)[: spec.sample])]
+        items = [items[at] for at in sorted(shuffled(items, spec.seed)[: spec.sample])]
     data = replace(data, items=items + tied)
     return replace(data, clusters=find_clusters(data, spec.cluster_by))
 
@@ -41,14 +41,14 @@ def plan_questions(
         if test.is_experiment:
             if spec.quick or not judge.spec.source:
                 continue
-            shuffled = (labelled[at] for at in _shuffled(labelled, spec.seed))
-            items = [item for item in shuffled if item.id not in judge.in_prompt][:EXPERIMENT_ITEMS]
+            drawn = (labelled[at] for at in shuffled(labelled, spec.seed))
+            items = [item for item in drawn if item.id not in judge.in_prompt][:EXPERIMENT_ITEMS]
         for variant, change in test.variants.items():
             questions[variant] = list(filter(None, map(change, items)))
     return questions
 
 
-def _shuffled(items: Sequence[Item], seed: int) -> list[int]:
+def shuffled(items: Sequence[Item], seed: int) -> list[int]:
     """Indexes in an order set by content, so that adding items barely changes who comes first."""
     copies: Counter[bytes] = Counter()
     keys = []

@@ -49,6 +49,11 @@ VALIDATE = named(
     "Running",
     without=["fail_on_regime", *PROJECT],
 )
+LABEL = [
+    *("judge", "labels", "data", "verdicts", "verdicts_b", "judge_b", "model_b", "sample", "seed"),
+    *("kind", "scale", "pass_label", "encoding", "cluster_by", "threshold", "min_per_class"),
+    *named("Model", "Judge", "Reading", "Columns", "Running", without=["out", "watch"]),
+]
 IMPROVE = [
     *("judge", "labels", "data", "check_bias", "sample", "seed", "votes", "schema", "tool"),
     *("kind", "scale", "pass_label", "encoding", "max_unscored", "cluster_by"),
@@ -115,6 +120,30 @@ def check(
     from judgecal.cli import commands
 
     commands.check(given, Output(format, output), names or (), base)
+
+
+@app.command()
+@with_settings(LABEL, probe=False)
+def label(
+    given: Given,
+    name: Annotated[str | None, typer.Argument(help="The check of judgecal.yml to label.")] = None,
+    annotator: Annotated[str, typer.Option(help="Your name, where several people label.")] = "",
+    review: Annotated[
+        bool, typer.Option("--review", help="Confirm or correct labels beside the judge's reasons.")
+    ] = False,
+    second_opinion: Annotated[
+        bool, typer.Option("--second-opinion", help="Vote on the items that others have labelled.")
+    ] = False,
+    show: Annotated[str, typer.Option(help="More columns to show, with commas between.")] = "",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's; 0 is any free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Label the items that tell the most about a judge, in a browser."""
+    from judgecal.cli.label import PageOptions, label
+
+    columns = [each.strip() for each in show.split(",") if each.strip()]
+    options = PageOptions(annotator.strip(), review, second_opinion, columns, port, browser)
+    label(given, name, options)
 
 
 @app.command()

@@ -63,6 +63,8 @@ class CheckSettings:
     """The one of the check's criteria that this stands for."""
     needs_labels: bool = True
     """False where every item is judged, and any labels only tell the scale."""
+    needs_judge: bool = True
+    """False where people may label the items before there is a judge."""
 
     @property
     def full_name(self) -> str:

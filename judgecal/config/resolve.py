@@ -109,17 +109,17 @@ def _resolve(
     settings, files = written.settings, written.files
     given = {**rows, **files}
     tables = {name: table for name in TABLE_FILES if (table := given.get(name)) is not None}
+    has_judge = bool(first or settings.judge_name or settings.is_recorded)
+    goes_without = not (has_judge or written.needs_judge or settings.judge_b or settings.model_b)
     if not written.needs_labels:
-        tables = _items_for_labels(
-            tables, has_judge=bool(first or settings.judge_name or settings.is_recorded)
-        )
+        tables = _items_for_labels(tables, has_judge=has_judge or goes_without)
     source = tables.get("labels")
     if written.criterion and "verdicts" in tables:
         settings = settings.with_defaults({"verdict_column": written.criterion})
     refuse_conflicts(
         settings,
         tables.keys(),
-        bool(first or settings.judge_name),
+        bool(first or settings.judge_name or goes_without),
         bool(second or settings.judge_b),
     )
     first, second = (
@@ -138,6 +138,8 @@ def _resolve(
         return replace(check, notes=(unused,) if settings.judge_name else ())
     data = resolve_data(source, settings.with_defaults({"pass_at": own.pass_at}), tables)
     data = replace(data, known_labels=tables.get("known_labels"))
+    if goes_without:
+        return replace(check, data=data)
     earlier = tables.get("base_labels")
     is_unused = settings.model and isinstance(second or first, Code)
     shared = shared_format(files, [each for each in (first, second) if isinstance(each, Prompt)])

@@ -20,7 +20,7 @@ def choose_check(options: Settings, name: str | None = None) -> list[CheckSettin
     return written
 
 
-def resolve_unlabelled(written: Sequence[CheckSettings]) -> Project:
+def resolve_unlabelled(written: Sequence[CheckSettings], *, needs_judge: bool = True) -> Project:
     """The items are those of `data`, or else of `labels`, which need not exist beside `data`."""
-    checks = (resolve_check(replace(each, needs_labels=False)) for each in written)
-    return Project(tuple(checks), pick(RunSpec, written[0].settings))
+    parts = (replace(each, needs_labels=False, needs_judge=needs_judge) for each in written)
+    return Project(tuple(map(resolve_check, parts)), pick(RunSpec, written[0].settings))

@@ -298,7 +298,11 @@ class Check:
         readings = [judge.scale for judge in (self.candidate, self.baseline) if judge]
         # A prompt must not choose which class `min-tpr` and `min-tnr` guard.
         guards_a_class = self.gate.min_tpr or self.gate.min_tnr
-        return [*readings, self.data.scale] if self.data and guards_a_class else readings
+        return (
+            [*readings, self.data.scale]
+            if self.data and (guards_a_class or not readings)
+            else readings
+        )
 
 
 @dataclass(frozen=True)
