@@ -39,6 +39,8 @@ def join_parts(parts: Sequence[Part], outputs: int, *, is_told: bool) -> tuple[D
     `is_told` says that the user has named the key.
     """
     own, *others = parts
+    if others or own.judges:
+        _excuse_rows_without_text(own)
     if not others:
         data = build_dataset(own.table, own.columns, own.judges, outputs)
         return data, [True] * len(data.items)
@@ -46,7 +48,7 @@ def join_parts(parts: Sequence[Part], outputs: int, *, is_told: bool) -> tuple[D
     labels = texts(own.table, own.columns.label) if own.columns.label else []
     data = build_dataset(own.table, own.columns, own.judges, outputs)
     ids, fields = [item.id for item in data.items], [item.fields for item in data.items]
-    has_text = [bool(known.outputs)] * len(ids)
+    has_text = [bool(known.outputs and (each.input or any(each.outputs))) for each in data.items]
     for part in others:
         side = _side(part)
         found = match(known, side, _content(part), is_told=is_told)
@@ -74,6 +76,14 @@ def join_parts(parts: Sequence[Part], outputs: int, *, is_told: bool) -> tuple[D
     said = zip(*known.outputs or [blank] * outputs, strict=True)
     items = list(map(Item, ids, known.places, known.inputs or blank, said, fields))
     return replace(data, items=items, columns=joined_columns(parts)), has_text
+
+
+def _excuse_rows_without_text(own: Part) -> None:
+    """A file that had only ids and labels may have gained rows that hold their text."""
+    roles = [*filter(None, [own.columns.input]), *own.columns.outputs]
+    for _, cells in own.table.rows if roles and own.columns.keys else ():
+        if roles[-1] not in cells and all(names.cell(cells, name) is None for name in roles):
+            cells.update(dict.fromkeys(roles, ""))
 
 
 def _adds_to_the_question(part: Part, own: Part) -> bool:

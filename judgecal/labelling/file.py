@@ -104,6 +104,11 @@ class LabelFile:
             self._refresh(path)
             return list(self._votes)
 
+    def words(self, criterion: str) -> list[str]:
+        """Each class of its scale, in the file's own words. Scores have none."""
+        scale = self._scales[criterion]
+        return [spell(each, scale, self._words[criterion]) for each in scale.classes]
+
     def codes(self) -> dict[str, str]:
         """Of the items that have a label or a code, as `analysis.choice.choose` takes them."""
         codes: dict[str, str] = {}
@@ -128,19 +133,23 @@ class LabelFile:
 
         If `annotator` has labelled it, that is an error unless this `corrects` their row.
         """
-        annotator = annotator.strip() if self._layout.annotator else ""
+        annotator = annotator.strip() if self.layout.annotator else ""
         return self._change(lambda: self._put(item, labels, annotator, note, code, corrects))
 
     def add_blank(self, items: Iterable[tuple[Item, str]]) -> int:
-        """Adds a row for each item, with its code, unless it has one. Returns how many."""
+        """Gives each item a row with its code, unless it has a label or a code. Says how many."""
         wanted = list(items)
 
         def add() -> int:
-            present = {vote.item.id for vote in self._votes if vote.item}
-            new = [(item, code) for item, code in wanted if item.id not in present]
-            blank = dict.fromkeys(self._layout.labels.values(), "")
+            layout, votes = self.layout, self._votes
+            rows = {vote.item.id: at for at, vote in enumerate(votes) if vote.item}
+            taken = {vote.item.id for vote in votes if vote.item and (vote.labels or vote.code)}
+            new = [(item, code) for item, code in wanted if item.id not in taken]
             for item, code in new:
-                self._add(item, blank | {self._layout.code: code})
+                if item.id in rows:
+                    self._set(rows[item.id], {layout.code: code})
+                else:
+                    self._add(item, dict.fromkeys(layout.labels.values(), "") | {layout.code: code})
             if isinstance(self._document, DelimitedDocument):
                 self._document.mark_for_excel()
             return len(new)
@@ -189,13 +198,13 @@ class LabelFile:
             table = RawTable(str(file), tuple(document.columns), [], is_sheet=document.is_sheet)
         if len(table.rows) != len(document.rows):
             raise InputError(f"{file} is in a form that judgecal cannot add to. {NEW_FILE}.")
-        self._layout = Layout(table, self._data, self._specs)
+        self.layout = Layout(table, self._data, self._specs)
         self._words: dict[str, Counter[str]] = {name: Counter() for name in self._scales}
         self._votes: list[Vote] = []
         copies: Counter[tuple[str, str]] = Counter()
         for place, row in table.rows:
             vote = self._vote(row, None, place)
-            if found := self._finder.find(row, self._layout):
+            if found := self._finder.find(row, self.layout):
                 # Where only text tells items apart, a person's second row is the second copy.
                 vote = replace(vote, item=found[copies[found[0].id, vote.annotator] % len(found)])
                 copies[found[0].id, vote.annotator] += 1
@@ -205,7 +214,7 @@ class LabelFile:
         def cell(column: str | None) -> str:
             return (column and names.cell(row, column)) or ""
 
-        layout, labels = self._layout, {}
+        layout, labels = self.layout, {}
         for name, column in layout.labels.items():
             word = cell(column)
             if (label := self._scales[name].read(tidy(word))) is not None:
@@ -253,7 +262,7 @@ class LabelFile:
         code: str,
         corrects: bool,
     ) -> Change:
-        layout, document, votes = self._layout, self._document, self._votes
+        layout, document, votes = self.layout, self._document, self._votes
         rows = [at for at, vote in enumerate(votes) if vote.item and vote.item.id == item.id]
         own = [at for at in rows if plain_id(votes[at].annotator) == plain_id(annotator)]
         blank = [at for at in rows if not (votes[at].labels or votes[at].annotator)]
@@ -279,15 +288,15 @@ class LabelFile:
                     "That item has been labelled meanwhile. It is unchanged."
                 )
             cells[layout.earlier] = self._kept(restored(before), given)
-        self._update(at, self._encoded(cells, formats_of(before) or {}))
+        self._set(at, cells)
         return Change(before, document.rows[at], document.columns[width:])
 
     def _kept(self, row: Mapping[str, str], criteria: Iterable[str]) -> str:
         """The first label stays, since only that one was given blind."""
         present = {
-            name: names.cell(row, self._layout.labels[name]) or "" for name in sorted(criteria)
+            name: names.cell(row, self.layout.labels[name]) or "" for name in sorted(criteria)
         }
-        written = names.cell(row, self._layout.earlier) or ""
+        written = names.cell(row, self.layout.earlier) or ""
         if "" in present:
             return written or present[""]
         others = names.unpack(written)
@@ -299,7 +308,7 @@ class LabelFile:
         self, item: Item, vote: Mapping[str, str], like: Mapping[str, str] | None = None
     ) -> None:
         """A further vote repeats the item's first row, since `check` drops columns that differ."""
-        layout, document = self._layout, self._document
+        layout, document = self.layout, self._document
         if like is None:
             copy_images(item, self._data, self.file.path.parent)
             cells = {
@@ -311,7 +320,10 @@ class LabelFile:
         if not document.columns and document.is_sheet:
             who = [layout.annotator] if layout.annotator in vote else []
             ours = [*layout.labels.values(), *who, layout.note, layout.code, names.FORMATS]
-            document.add_columns([*layout.columns, *filter(None, ours)])
+            wide = [name for name, text in cells.items() if name != layout.id and len(text) > 15]
+            wide += filter(None, [layout.input, *layout.outputs, layout.note])
+            choices = {column: self.words(name) for name, column in layout.labels.items()}
+            document.start([*layout.columns, *filter(None, ours)], wide, choices)
         absent = dict.fromkeys(name for name in layout.fields.values() if name not in cells)
         encoded = self._encoded({**cells, **absent, **vote}, {})
         row = {name: text for name, text in encoded.items() if text is not None}
@@ -322,7 +334,7 @@ class LabelFile:
         self._votes.append(self._vote(restored(row), item))
 
     def _encoded(self, cells: Cells, formats: Mapping[str, str]) -> Cells:
-        layout = self._layout
+        layout = self.layout
         words = (*layout.labels.values(), layout.earlier)
         plain = {k: v for k, v in cells.items() if k in words and is_plain_label(v or "")}
         others = {name: text for name, text in cells.items() if name not in plain}
@@ -332,7 +344,11 @@ class LabelFile:
 
     def _add_columns(self, cells: Cells) -> None:
         document = self._document
-        document.add_columns([k for k, v in cells.items() if v and k not in document.columns])
+        new = (name for name, text in cells.items() if text is not None)
+        document.add_columns([name for name in new if name not in document.columns])
+
+    def _set(self, at: int, cells: Cells) -> None:
+        self._update(at, self._encoded(cells, formats_of(self._document.rows[at]) or {}))
 
     def _update(self, at: int, cells: Cells) -> None:
         self._add_columns(cells)

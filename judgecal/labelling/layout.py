@@ -45,15 +45,8 @@ class Layout:
         self.id = own.id or next((key for key in own.keys if names.among(key, theirs.keys)), None)
         if not (self.id or table.rows or given.id_column == NONE):
             self.id = theirs.id or "id"
-        self.input, self.outputs = own.input, own.outputs
-        lacks_text = not own.outputs or (theirs.input and not own.input)
-        if table.rows and lacks_text:
-            # Its text is in `data`. Rows with text would make the older ones look incomplete.
-            self.fields = self._fields(name for name in data.field_names() if find(table, name))
-        else:
-            self.input = own.input or theirs.input
-            self.outputs = own.outputs or theirs.outputs
-            self.fields = self._fields(data.field_names())
+        self.input, self.outputs = own.input or theirs.input, own.outputs or theirs.outputs
+        self.fields = self._fields()
         self._check(own)
 
     @property
@@ -95,12 +88,12 @@ class Layout:
         hidden = (*self._spec.hidden, *given.verdicts)
         return choose_columns(table, spec, kind, labelled=True, hidden=hidden)
 
-    def _fields(self, fields: Iterable[str]) -> dict[str, str]:
+    def _fields(self) -> dict[str, str]:
         """Each one's column. What the data says of a verdict, or of who voted, is left out."""
         data = self._data
         return {
             name: self._own(name)
-            for name in fields
+            for name in data.field_names()
             if name != data.columns.id
             and names.fold(name) not in (*names.VOTERS, names.fold(self.annotator or NONE))
             and name not in data.columns.hidden
@@ -112,7 +105,7 @@ class Layout:
         problem = ""
         if self.outputs and theirs.outputs and len(self.outputs) != len(theirs.outputs):
             problem = "has another number of outputs than `data`"
-        elif not (self.id or self.outputs):
+        elif not (self.id or (own.outputs if table.rows else self.outputs)):
             problem = "has neither ids nor outputs, by which to know its items"
         elif len(set(written)) < len(written):
             problem = "has a column whose name means something else in `data`"

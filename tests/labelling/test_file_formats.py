@@ -57,7 +57,6 @@ APPENDED = {
         'id\tinput\toutput\tlabel\na\t"Q" Q\tA\tpass\n',
         "q1\tQuestion 1?\tAnswer 1\tfail\n",
     ),
-    "no-text.csv": ("id,label\nq0,pass\n", "q1,fail\n"),
     "plain.jsonl": tuple(f"{each}\n" for each in dumped()),
     "compact.jsonl": tuple(f"{each}\r\n" for each in dumped(separators=(",", ":"))),
     "order.jsonl": (
@@ -79,6 +78,10 @@ CHANGED = {name: (old, old + added) for name, (old, added) in APPENDED.items()} 
     "blank.jsonl": (
         '{"id":"q1" , "label" : null,"n":1e3}\n{"id": "q0", "label": 1}\n',
         '{"id":"q1" , "label" : 0,"n":1e3}\n{"id": "q0", "label": 1}\n',
+    ),
+    "no-text.csv": (
+        "id,label\nq0,pass\n",
+        "id,label,input,output\nq0,pass\nq1,fail,Question 1?,Answer 1\n",
     ),
 }
 

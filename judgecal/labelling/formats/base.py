@@ -3,7 +3,7 @@
 import codecs
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
@@ -15,6 +15,8 @@ from judgecal.errors import InputError
 
 Cells = Mapping[str, str | None]
 """By column. None takes a cell away, and a `JsonText` is a value where the format has those."""
+Choices = Mapping[str, Sequence[str]]
+"""By column, the words that may be typed there."""
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -44,6 +46,10 @@ class Document(ABC):
             assert isinstance(record, dict)
             self.numbers.append(int(place.split()[-1]))
             self.rows.append({key.strip(): to_text(value) for key, value in record.items()})
+
+    def start(self, columns: Sequence[str], wide: Collection[str], choices: Choices) -> None:
+        """Gives a new file its header, and what else its format has to help people fill it in."""
+        self.add_columns(columns)
 
     def add_columns(self, names: Sequence[str]) -> None:
         """Older rows are left as they are, without the new cells."""

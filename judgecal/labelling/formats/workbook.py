@@ -4,17 +4,19 @@ charts and without the values of its formulas."""
 import io
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from html import escape
 
 from judgecal.core.specs import InputFile
 from judgecal.core.values import JsonText
 from judgecal.data.sheets import Header, worksheet
 from judgecal.errors import InputError
-from judgecal.labelling.formats.base import Cells, Document
+from judgecal.labelling.formats.base import Cells, Choices, Document
 
 MAX_CELL = 32_767
 """In UTF-16 units, which is how Excel counts."""
+_FIRST_SHEET = "xl/worksheets/sheet1.xml"
+_LONGEST_LIST = 255
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]{0,3}[1-9])?")
 _DATA = re.compile(r"<(\w+:|)sheetData\s*(?:/>|>(.*)</\1sheetData>)", re.DOTALL)
 _ROW = re.compile(r"<((?:\w+:)?row)\b([^>]*?)(?:/>|>(.*?)</\1>)", re.DOTALL)
@@ -25,6 +27,10 @@ def fits_excel(text: str) -> bool:
     return len(text) <= MAX_CELL // 2 or len(text.encode("utf-16-le")) // 2 <= MAX_CELL
 
 
+def _is_listable(word: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w /-]*", word))
+
+
 def _attribute(name: str, attributes: str) -> str:
     return found[1] if (found := re.search(rf"\s{name}=[\"'](\w+)", attributes)) else ""
 
@@ -32,19 +38,26 @@ def _attribute(name: str, attributes: str) -> str:
 class WorkbookDocument(Document):
     def __init__(self, file: InputFile, content: bytes, named: Sequence[str]) -> None:
         self._file = file
+        self._is_new, self._part, header = not content, _FIRST_SHEET, Header((0, False), 0, ())
         if content:
             with worksheet(file, named) as (header, self._part, records):
                 super().__init__(list(header.columns), records)
         else:
-            content, self._part = _new_workbook(), "xl/worksheets/sheet1.xml"
-            header = Header((0, False), 1, ())
             super().__init__([], ())
         self._places, self._header = header.columns, header.number or 1
+        self._open(content or _new_workbook([], (), {}))
+
+    def start(self, columns: Sequence[str], wide: Collection[str], choices: Choices) -> None:
+        if self._is_new:
+            self._open(_new_workbook(columns, wide, choices))
+        super().start(columns, wide, choices)
+
+    def _open(self, content: bytes) -> None:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             self._parts = {each: archive.read(each) for each in archive.namelist()}
         xml = self._parts[self._part].decode(errors="surrogateescape")
         if not (data := _DATA.search(xml)):
-            raise InputError(f"{file} is in a form that judgecal cannot add to. Save it again.")
+            raise InputError(f"{self._file} is in a form that judgecal cannot add to. Save it again.")
         self._before, self._after, self._prefix = xml[: data.start()], xml[data.end() :], data[1]
         self._xml: dict[int, str] = {}
         """Each row's, by its number."""
@@ -147,9 +160,24 @@ def _cells(row: str) -> dict[int, str]:
     return cells
 
 
-def _new_workbook() -> bytes:
+def _new_workbook(columns: Sequence[str], wide: Collection[str], choices: Choices) -> bytes:
+    """With no text yet, but with the styles of the header and of the first row."""
     import openpyxl
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
 
     book, packed = openpyxl.Workbook(), io.BytesIO()
+    sheet = book.worksheets[0]
+    sheet.title, sheet.freeze_panes = "Labels", "A2"
+    for number, name in enumerate(columns, 1):
+        letter, words = get_column_letter(number), choices.get(name, ())
+        sheet.column_dimensions[letter].width = 50 if name in wide else 15
+        sheet.cell(1, number).font = Font(bold=True)
+        sheet.cell(2, number).alignment = Alignment(vertical="top", wrap_text=name in wide)
+        if 0 < len(listed := ",".join(words)) < _LONGEST_LIST and all(map(_is_listable, words)):
+            menu = DataValidation("list", f'"{listed}"', allow_blank=True)
+            menu.add(f"{letter}2:{letter}1048576")
+            sheet.add_data_validation(menu)
     book.save(packed)
     return packed.getvalue()
