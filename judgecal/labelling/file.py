@@ -98,6 +98,10 @@ class LabelFile:
         data = replace(data, columns=replace(data.columns, hidden=hidden))
         return cls(file, data, loaded.scales, specs)
 
+    @property
+    def is_sheet(self) -> bool:
+        return self._document.is_sheet
+
     def votes(self) -> list[Vote]:
         """The rows that the file has now, blank ones too."""
         with self._threads, disk.locked(self.file) as path:
@@ -108,16 +112,6 @@ class LabelFile:
         """Each class of its scale, in the file's own words. Scores have none."""
         scale = self._scales[criterion]
         return [spell(each, scale, self._words[criterion]) for each in scale.classes]
-
-    def codes(self) -> dict[str, str]:
-        """Of the items that have a label or a code, as `analysis.choice.choose` takes them."""
-        codes: dict[str, str] = {}
-        for at, vote in enumerate(self.votes()):
-            if vote.labels or vote.code:
-                # A row from other data may have the id of one of these items.
-                key = vote.item.id if vote.item else f"\0{vote.id or at}"
-                codes[key] = codes.get(key) or vote.code
-        return codes
 
     def put(
         self,

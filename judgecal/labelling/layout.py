@@ -1,7 +1,7 @@
 """Which column of a label file takes each part of an item, and which of its rows is which item."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 

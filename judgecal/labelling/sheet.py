@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from judgecal.analysis.choice import Choice
-from judgecal.core.numbers import plural
+from judgecal.core.numbers import count
+from judgecal.core.specs import InputFile
 from judgecal.errors import InputError
 from judgecal.labelling.file import LabelFile
 from judgecal.labelling.formats.workbook import MAX_CELL, fits_excel
+from judgecal.run.files import is_among
 from judgecal.run.unlabelled import Unlabelled
 from judgecal.scales.base import Scale
 from judgecal.scales.words import normalize
@@ -17,33 +19,40 @@ from judgecal.scales.words import normalize
 def check_sheet(file: LabelFile, loaded: Unlabelled) -> None:
     """Refuses, before any judge is asked, a file that would not make a blind sheet."""
     if not file.is_sheet:
-        raise InputError(f"`--sheet` is for a spreadsheet. Set `labels` to a .csv or .xlsx file.")
-    if file.holds_the_data:
+        raise InputError("--sheet is for a spreadsheet. Set `labels` to a .csv or .xlsx file.")
+    spec = loaded.project.checks[0].data
+    assert spec
+    others = (
+        e.path for e in (spec.source, spec.verdicts, spec.verdicts_b) if isinstance(e, InputFile)
+    )
+    if is_among(file.file.path, others):
         raise InputError(
-            "`--sheet` copies items from one file to another. Set `data` to the items, and "
+            "--sheet copies items from one file to another. Set `data` to the items, and "
             "`labels` to a .csv or .xlsx file of its own."
         )
 
 
 def add_to_sheet(
-    file: LabelFile, loaded: Unlabelled, queue: Iterable[Choice], count: int
+    file: LabelFile, loaded: Unlabelled, queue: Iterable[Choice], size: int
 ) -> list[str]:
     """Returns what to tell the user, a sentence at a time."""
-    taken = file.codes()
-    chosen = list(islice((each for each in queue if each.item.id not in taken), count))
+    taken = {vote.item.id for vote in file.votes() if vote.item and (vote.labels or vote.code)}
+    chosen = list(islice((each for each in queue if each.item.id not in taken), size))
     # The queue takes the verdicts in turn, so its order would show them.
     random.Random(" ".join(each.code for each in chosen)).shuffle(chosen)
     if not (added := file.add_blank(chosen) if chosen else 0):
         return [f"Every item of {loaded.data.source} is in {file.file} already."]
-    lines = [f"Added {plural(added, 'item')} to {file.file}."]
-    if added < count:
+    lines = [f"Added {count(added, 'item')} to {file.file}."]
+    if added < size:
         lines.append(f"{loaded.data.source} has no more.")
     if (blank := sum(not vote.labels for vote in file.votes())) > added:
         lines.append(f"With the earlier ones, {blank:,} rows now have no label.")
-    if not all(fits_excel(text) for each in chosen for text in file.layout.cells(each.item).values()):
+    if not all(
+        fits_excel(text) for each in chosen for text in file.layout.cells(each.item).values()
+    ):
         lines.append(
             f"Some cells are over Excel's limit of {MAX_CELL:,} characters. Excel would cut them, "
-            "so use LibreOffice, or leave out `--sheet` to label in a browser."
+            "so use LibreOffice, or leave out --sheet to label in a browser."
         )
     for criterion, column in file.layout.labels.items():
         words = _what_to_type(loaded.scales[criterion], file.words(criterion))

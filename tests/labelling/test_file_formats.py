@@ -185,9 +185,8 @@ def test_a_text_too_long_for_excel_is_refused_and_csv_takes_it():
     assert cells("l.csv")[0]["output"] == item.outputs[0]
 
 
-LABEL_STUDIO = [{"id": 1, "data": {"input": "Q", "output": "A"}, "project": 1, "annotations": [{"completed_by": 1, "result": [
-    {"from_name": "label", "type": "choices", "value": {"choices": ["pass"]}}
-]}]}]  # fmt: skip
+RESULT = {"from_name": "label", "type": "choices", "value": {"choices": ["pass"]}}
+LABEL_STUDIO = [{"id": 1, "data": OLD, "annotations": [{"completed_by": 1, "result": [RESULT]}]}]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,9 @@ class WorkbookDocument(Document):
             self._parts = {each: archive.read(each) for each in archive.namelist()}
         xml = self._parts[self._part].decode(errors="surrogateescape")
         if not (data := _DATA.search(xml)):
-            raise InputError(f"{self._file} is in a form that judgecal cannot add to. Save it again.")
+            raise InputError(
+                f"{self._file} is in a form that judgecal cannot add to. Save it again."
+            )
         self._before, self._after, self._prefix = xml[: data.start()], xml[data.end() :], data[1]
         self._xml: dict[int, str] = {}
         """Each row's, by its number."""
