@@ -23,9 +23,13 @@ def select_items(data: Dataset, labels: Labels, spec: AnalysisSpec) -> Dataset:
     if spec.sample is not None and spec.sample < len(items):
         # With every tied item but only some of the rest, annotators would seem to agree less.
         tied = tied[: round(len(tied) * spec.sample / len(items))]
-        items = [items[at] for at in sorted(shuffled(items, spec.seed)[: spec.sample])]
+        items = sample_items(items, spec)
     data = replace(data, items=items + tied)
     return replace(data, clusters=find_clusters(data, spec.cluster_by))
+
+
+def sample_items(items: Sequence[Item], spec: AnalysisSpec) -> list[Item]:
+    return [items[at] for at in sorted(shuffled(items, spec.seed)[: spec.sample])]
 
 
 def plan_questions(

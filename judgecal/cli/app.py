@@ -65,6 +65,11 @@ IMPROVE = [
         without=[*RECORDED, "criteria", "out", "batch", *PROJECT],
     ),
 ]
+RUN = [
+    *("judge", "data", "labels", "kind", "scale", "pass_label", "encoding"),
+    *("sample", "seed", "check_bias", "max_unscored"),
+    *named("Model", "Judge", "Reading", "Columns", "Running", without=[*RECORDED, "out", "watch"]),
+]
 
 
 # The bundled example: a judge of support replies, on a model small enough for any laptop.
@@ -196,6 +201,24 @@ def improve(
     from judgecal.cli.improve import improve
 
     improve(given, Output(format, output), editor_model, editor_base_url, rounds)
+
+
+@app.command()
+@with_settings(RUN, probe=False)
+def run(
+    given: Given,
+    name: Annotated[
+        str | None, typer.Argument(help="The check of judgecal.yml whose judge to run.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="The verdict file: .jsonl or .csv.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Of the summary on stdout.", case_sensitive=False)
+    ] = None,
+) -> None:
+    """Judge every item of --data, with no labels, and write the verdicts to a file."""
+    from judgecal.cli.run import run
+
+    run(given, name, output, Output(format))
 
 
 @app.command()

@@ -5,10 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from judgecal.core.names import context
+from judgecal.core.run_record import RunRecord
 from judgecal.core.specs import CodePage
+
+if TYPE_CHECKING:
+    from judgecal.core.judgments import Judgment
 
 
 class Item(NamedTuple):
@@ -86,6 +90,10 @@ class Recording:
     """The other columns of its rows, which may tell of a failed call."""
     scores: Mapping[str, str] = field(default_factory=dict)
     """The numbers behind its verdicts, which take their place where scores are measured."""
+    run: RunRecord | None = None
+    """For a file of `judgecal run`. What the next two hold then takes the place of the rest."""
+    judgments: Mapping[str, Mapping[str, "Judgment"]] = field(default_factory=dict)
+    in_prompt: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

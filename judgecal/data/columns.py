@@ -92,6 +92,7 @@ def _judgments(export: Export) -> list[str]:
     return [
         *export.labels.values(),
         *export.notes,
+        *export.hidden,
         *(name for each in judges for name in each if name),
     ]
 

@@ -22,6 +22,19 @@ TYPES: dict[str, type[str]] = {
 # Spreadsheets drop or change control characters, and read `_x000D_` as one.
 UNSAFE = r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{1,4}_)|(?<=x005F)_"
 _ESCAPE = re.compile(r"&#([0-9]{1,5});")
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t")
+_MONTH = "jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz]"
+# What a spreadsheet reads as a number, a date or a truth, and then saves in its own spelling.
+_RESPELLED = re.compile(
+    r"(?!(?:0|[1-9][0-9]{0,10})\Z)(?=.{1,40}\Z)(?:\s*(?:true|false)\s*|(?=.*\d)"
+    rf"(?:[\d\s.,:/%$€£¥()+-]|(?<=\d)[etz]|[ap]m?\b(?<!^.)|(?:{_MONTH})[a-z]{{0,6}}+)++)",
+    re.IGNORECASE,
+)
+
+
+def needs_apostrophe(text: str) -> bool:
+    """Whether a spreadsheet would run it, or save it otherwise, on opening a CSV file."""
+    return bool(_FORMULA.match(text) or _RESPELLED.fullmatch(text))
 
 
 def escaped(text: str, unsafe: str = UNSAFE) -> str:

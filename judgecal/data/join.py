@@ -12,7 +12,7 @@ from judgecal.data.columns import giveaways
 from judgecal.data.items import build_dataset, require, take_other_fields, with_columns_beside
 from judgecal.data.judged import read_recording
 from judgecal.data.keys import id_keys, text_columns, text_key, texts
-from judgecal.data.matching import Content, Match, Side, match
+from judgecal.data.matching import Content, Match, Side, match, match_run
 from judgecal.data.tables import Part
 
 
@@ -51,7 +51,10 @@ def join_parts(parts: Sequence[Part], outputs: int, *, is_told: bool) -> tuple[D
     has_text = [bool(known.outputs and (each.input or any(each.outputs))) for each in data.items]
     for part in others:
         side = _side(part)
-        found = match(known, side, _content(part), is_told=is_told)
+        rows = part.table.rows
+        found = part.table.run and match_run(known, side, fields, [row.cells for row in rows])
+        found = found or match(known, side, _content(part), is_told=is_told)
+        adds_columns = not (part.table.run and known.outputs) or part.has_the_items
         is_found = [row is not None for row in found.rows]
         if part.has_the_items and _adds_to_the_question(part, own):
             has_text = is_found
@@ -62,7 +65,7 @@ def join_parts(parts: Sequence[Part], outputs: int, *, is_told: bool) -> tuple[D
         matched = list(compress(labels, is_found))
         partners = _partners(part, found, matched, own.columns)
         doubts = _copies(partners, matched, own.columns)
-        recorded, theirs = _take(partners, list(compress(ids, is_found)))
+        recorded, theirs = _take(partners, list(compress(ids, is_found)), adds_columns)
         for at, more in zip(compress(range(len(ids)), is_found), theirs, strict=False):
             fields[at] = {**fields[at], **more} if part.has_the_items else {**more, **fields[at]}
         data = replace(
@@ -165,13 +168,13 @@ def _copies(part: Part, labels: Sequence[str], own: Columns) -> list[str]:
     ]
 
 
-def _take(part: Part, ids: Sequence[str]) -> tuple[dict[str, Recording], list[dict[str, str]]]:
+def _take(part: Part, ids: Sequence[str], adds_columns: bool) -> tuple[dict[str, Recording], list[dict[str, str]]]:
     """Its verdicts, and its other columns if it has any."""
     table, columns = part.table, part.columns
     for name in columns.outputs if part.has_the_items else ():
         require(table, name, "output")
     recorded = {key: read_recording(table, each, ids) for key, each in part.judges.items()}
-    if set(table.columns) <= {*columns.hidden, columns.input, *columns.outputs}:
+    if not adds_columns or set(table.columns) <= {*columns.hidden, columns.input, *columns.outputs}:
         return recorded, []
     fields = take_other_fields(table, columns)
     return with_columns_beside(table, recorded, ids, fields), fields

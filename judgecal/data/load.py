@@ -15,7 +15,7 @@ from judgecal.data.labels import agreed_scale, build_labels, read_marks
 from judgecal.data.lookup import locate
 from judgecal.data.rows import read_table
 from judgecal.data.sampling import refuse_shared
-from judgecal.data.tables import ReadTable, read_parts, read_verdicts
+from judgecal.data.tables import ReadTable, read_parts, read_verdicts, with_run_scales
 from judgecal.data.votes import group_votes, one_row_an_item
 from judgecal.errors import InputError
 from judgecal.scales.base import Scale
@@ -36,7 +36,7 @@ def load_data(
     """An earlier file is read `like` the present one, in its own words. It may have one class."""
     readings = readings or [spec.scale]
     own, *others = read_parts(spec, readings[0].kind, read)
-    columns = joined_columns([own, *others])
+    columns, readings = joined_columns([own, *others]), with_run_scales(readings, [own, *others])
     marks, spellings = read_marks(own.table, columns, readings[0].kind)
     if not any(any(deciding) for deciding, _ in marks):
         raise InputError(

@@ -1,10 +1,10 @@
 """Finds each labelled row's partner in another file, or refuses a key that cannot be trusted."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import chain, product
 from typing import NamedTuple
 
 from judgecal.core.names import fold, listing
@@ -42,6 +42,7 @@ class Match(NamedTuple):
     """For each row of the first file, its partner in the second."""
 
 
+Cells = Mapping[str, str]
 Content = Callable[[int], Hashable]
 """What a row of the second file has to give. Something false if it has nothing."""
 
@@ -68,6 +69,42 @@ def match(own: Side, other: Side, content: Content, *, is_told: bool) -> Match:
         "and the output. Set `id-column`, or `input-column` and `output-column`.",
         "\n".join(f"Ids of {each.name}. {listing(each.ids)}" for each in (own, other) if each.ids),
     )
+
+
+def match_run(
+    own: Side, other: Side, own_cells: Sequence[Cells], other_cells: Sequence[Cells]
+) -> Match | None:
+    """With a file of `judgecal run`, which has all that each item had. None where ids serve.
+
+    Rows of the same text are told apart by their other columns, and true copies pair off in order.
+    """
+    for name, ids in own.ids.items():
+        is_unique = len(set(ids)) == len(ids) and all(ids)
+        if is_unique and any(_is_usable(_look_up(name, ids, e)) for e in other.ids.values()):
+            return None
+    ours, theirs = (set(chain.from_iterable(cells)) for cells in (own_cells, other_cells))
+    shared = sorted(ours & theirs - other.ids.keys() - own.ids.keys())
+    if not (own.outputs or own.inputs or shared) or len(own.outputs) not in (0, len(other.outputs)):
+        return None
+    has_inputs = bool(own.inputs and other.inputs)
+    sides = [
+        replace(side, inputs=side.inputs if has_inputs else ["-"] * len(side.places))
+        for side in (own, other if own.outputs else replace(other, outputs=[]))
+    ]
+    own_texts, other_texts = _text_keys(*sides)
+    repeated = {text for text, copies in Counter(other_texts).items() if copies > 1}
+
+    def keys(texts: Sequence[Hashable], cells: Sequence[Cells]) -> list[Hashable]:
+        copies: Counter[Hashable] = Counter()
+        found = list(texts)
+        for at in (at for at, text in enumerate(texts) if text in repeated):
+            key = texts[at], *(text_key(cells[at].get(name, "")) for name in shared)
+            copies[key] += 1
+            found[at] = (*key, copies[key])
+        return found
+
+    found = _look_up(_BY_TEXT, keys(own_texts, own_cells), keys(other_texts, other_cells))
+    return found if _is_usable(found) else None
 
 
 def _called(first: str, second: str) -> str:

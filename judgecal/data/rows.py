@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from judgecal.core.limits import MAX_COLUMNS, MAX_ITEM, check_size, too_long
 from judgecal.core.names import FORMATS, cell, fold
+from judgecal.core.run_record import RunRecord
 from judgecal.core.specs import CodePage, InputFile, Rows
 from judgecal.core.values import nesting_error, to_text
 from judgecal.data.escapes import restored
@@ -21,6 +22,7 @@ from judgecal.data.importers.tools import HEADER_NAMES, find_importer, import_re
 from judgecal.data.json_records import holds_json, json_records, numbered
 from judgecal.data.sheets import delimited_records, workbook_records
 from judgecal.data.text import open_text, reading
+from judgecal.data.verdict_file import verdict_export
 from judgecal.errors import InputError
 
 TableSource = InputFile | Rows
@@ -43,6 +45,10 @@ class RawTable:
     code_page: CodePage | None = None  # None unless it was guessed.
     is_sheet: bool = False
     export: Export | None = None  # None for a team's own file.
+
+    @property
+    def run(self) -> RunRecord | None:
+        return self.export.run if self.export else None
 
     def column(self, name: str) -> list[str | None]:
         """Each row's text in a column or at a dotted path; None where it has none."""
@@ -93,7 +99,8 @@ def _recognised(
         export, records = import_records(importer, name, records)
         return replace(_table(name, records), export=export)
     table = _table(name, records)
-    return replace(table, export=ragas_export(table.columns, table.column, labels))
+    ours = verdict_export(name, table.columns, table.column)
+    return replace(table, export=ours or ragas_export(table.columns, table.column, labels))
 
 
 def _table(name: str, records: Iterable[tuple[str, object]]) -> RawTable:

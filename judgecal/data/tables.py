@@ -4,11 +4,13 @@ import filecmp
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from judgecal.core import names
 from judgecal.core.items import Columns
-from judgecal.core.specs import FIRST, SECOND, ColumnSpec, DataSpec, InputFile
+from judgecal.core.specs import FIRST, SECOND, ColumnSpec, DataSpec, InputFile, ScaleSpec
+from judgecal.core.run_record import RunReading
 from judgecal.data.columns import choose_columns, named_columns, output_names
 from judgecal.data.judged import (
     Judged,
@@ -84,6 +86,24 @@ def read_parts(
             columns = replace(columns, id=columns.keys[0])
         parts.append(Part(table, columns, held, has_the_items=at == items > 0))
     return parts
+
+
+def run_readings(parts: Sequence[Part]) -> list[RunReading | None]:
+    """For each recorded judge, the candidate first: how `judgecal run` read it, if it did."""
+    return [
+        part.table.run and part.table.run.readings.get(part.judges[key].verdict)
+        for key in (SECOND, FIRST)
+        for part in parts
+        if key in part.judges
+    ]
+
+
+def with_run_scales(readings: Sequence[ScaleSpec], parts: Sequence[Part]) -> list[ScaleSpec]:
+    """A verdict file stands in for its judge's front matter, where no setting tells the scale."""
+    return [
+        run.scale if run and given == ScaleSpec() else given
+        for given, run in zip(readings, chain(run_readings(parts), repeat(None)), strict=False)
+    ]
 
 
 def read_verdicts(spec: DataSpec, kind: str | None, criterion: str = "") -> Part:

@@ -11,7 +11,7 @@ from judgecal.data.join import join_parts, joined_columns
 from judgecal.data.labels import agreed_scale, read_marks
 from judgecal.data.lookup import NONE, find
 from judgecal.data.rows import EmptyTableError, RawTable, read_table
-from judgecal.data.tables import Part, ReadTable, read_parts
+from judgecal.data.tables import Part, ReadTable, read_parts, run_readings, with_run_scales
 from judgecal.data.votes import one_row_an_item
 from judgecal.errors import InputError
 from judgecal.scales.base import Scale
@@ -33,8 +33,12 @@ def load_items(
     """An item for each row of `spec.source`, with any recorded verdicts."""
     spec = replace(spec, hidden=(*spec.hidden, *spec.columns.labels))
     own, *others = read_parts(spec, readings[0].kind, read, labelled=False)
+    readings = with_run_scales(readings, [own, *others])
     known = _known_labels(spec, own.table, readings[0].kind, read)
     columns = replace(joined_columns([own, *others]), label=known.label)
+    for run in filter(None, run_readings([own, *others])):
+        for category in run.categories:
+            known.spellings.add(category, "the verdicts", 1)
     spellings = _with_both_ends(known.spellings, columns, readings[0])
     scale = agreed_scale(spellings, replace(columns, annotators=known.annotators), readings)
     parts = [_without_votes(own, spec.columns), *others]

@@ -14,6 +14,7 @@ from judgecal.judging.judge import Guard, Judge, Reader, UnreadableGuard
 from judgecal.judging.prompted import PromptedJudge
 from judgecal.judging.reading import VerdictReader
 from judgecal.judging.recorded import EarlierVerdicts, RecordedJudge
+from judgecal.judging.run_verdicts import RunVerdicts
 from judgecal.judging.votes import VotingJudge
 from judgecal.models.pool import ModelPool
 from judgecal.scales.answers import answer_scale
@@ -31,6 +32,8 @@ def bind_judge(
     """Checks that it can judge these items. Makes no call."""
     if isinstance(spec.source, Mapping):
         return EarlierVerdicts(spec, spec.source, data, scale)
+    if spec.source is None and data.recorded[spec.recording].run:
+        return RunVerdicts(spec, data, scale)
     own = answer_scale(spec, scale)
     if spec.source is None:
         return RecordedJudge(spec, data, own)

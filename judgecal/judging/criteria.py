@@ -57,14 +57,18 @@ class Panel:
         self._answers: dict[Hashable, Judgment] = {}
         self._turns: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def prepare(self) -> JudgeInfo:
+    @property
+    def info(self) -> JudgeInfo:
+        assert self._judge
+        return self._judge.info
+
+    async def prepare(self) -> None:
         async with self._turns[None]:
             if not self._judge:
                 items = {item.id: item for each in self.criteria for item in each.data.items}
                 data = replace(self.criteria[0].data, items=list(items.values()))
                 self._judge = self._start(data, self, self)
             await self._judge.prepare()
-        return self._judge.info
 
     def value(self, value: object, shown: str) -> Judgment:
         parts = tuple(each.reader.value(value, shown) for each in self.criteria)
@@ -109,7 +113,6 @@ class _Criterion(Judge):
         self.fault: UnreadableRepliesError | None = None
         self._panel, self._guard, self._seat = panel, guard, len(panel.criteria)
         self._ids = {item.id for item in data.items}
-        self._is_prepared = False
         panel.criteria.append(self)
 
     async def prepare(self) -> None:

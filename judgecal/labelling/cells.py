@@ -8,19 +8,11 @@ from collections.abc import Collection, Mapping
 from judgecal.core.judgments import Label
 from judgecal.core.names import FORMATS
 from judgecal.core.values import JsonString, JsonText, SheetText
-from judgecal.data.escapes import ABSENT, escaped
+from judgecal.data.escapes import ABSENT, escaped, needs_apostrophe
 from judgecal.labelling.formats.base import Cells, Document
 from judgecal.scales.base import Scale
 from judgecal.scales.words import to_number
 
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t")
-_MONTH = "jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz]"
-# What a spreadsheet reads as a number, a date or a truth, and then saves in its own spelling.
-_RESPELLED = re.compile(
-    r"(?!(?:0|[1-9][0-9]{0,10})\Z)(?=.{1,40}\Z)(?:\s*(?:true|false)\s*|(?=.*\d)"
-    rf"(?:[\d\s.,:/%$€£¥()+-]|(?<=\d)[etz]|[ap]m?\b(?<!^.)|(?:{_MONTH})[a-z]{{0,6}}+)++)",
-    re.IGNORECASE,
-)
 _OPPOSITES = (
     "yes no,y n,true false,1 0,passed failed,correct incorrect,good bad,accept reject,"
     "accepted rejected,acceptable unacceptable,1 2,first second,left right"
@@ -83,9 +75,7 @@ def encode(
 def _for_sheet(text: str, document: Document, *, is_typed: bool) -> tuple[str, str]:
     """The cell, and its format if it needs one."""
     typed = {JsonText: "json", JsonString: "string"}.get(type(text), "") if is_typed else ""
-    is_misread = not document.has_typed_cells and bool(
-        _FORMULA.match(text) or _RESPELLED.fullmatch(text)
-    )
+    is_misread = not document.has_typed_cells and needs_apostrophe(text)
     # A workbook has no empty text, only a cell with no value.
     is_lost = document.has_typed_cells and is_typed and not text
     if typed or is_misread or is_lost or re.search(document.unsafe, text):

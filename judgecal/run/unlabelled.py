@@ -16,6 +16,8 @@ from judgecal.judging.criteria import Panels
 from judgecal.models.pool import ModelPool
 from judgecal.results.usage import Forecast, Usage
 from judgecal.run.criteria import LabelSets, place_of
+from judgecal.run.folder import Folder
+from judgecal.run.salvage import keeping_replies
 from judgecal.run.project import ask_all
 from judgecal.run.tasks import JudgeTask, LabelSet
 from judgecal.scales.base import Scale
@@ -144,10 +146,11 @@ async def judge_unlabelled(
     on_progress: OnProgress | None = None,
     env: Mapping[str, str] = os.environ,
     plan: Plan = each_item_once,
+    folder: Folder | None = None,
 ) -> Judged | Forecast:
-    """A dry run gives a forecast. All input is checked before the first call."""
+    """A dry run gives a forecast. With no store, a run that stops leaves its replies in `folder`."""
     pool = ModelPool(loaded.project.run, on_progress, env)
-    with few_collections():
+    with few_collections(), keeping_replies(loaded.project, pool, folder):
         async with pool:
             tasks = UnlabelledTasks(loaded, pool, plan)
             await ask_all([tasks], pool)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from judgecal.core.run_record import RunRecord
+
 
 class VerdictColumns(NamedTuple):
     """Where one metric of a judge stands. Each field is a column's name."""
@@ -37,3 +39,7 @@ class Export:
     notes: tuple[str, ...] = ()
     """Columns of people's free text. Like labels, they differ between an item's rows."""
     caveats: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    """Any other columns that are about the judge."""
+    run: RunRecord | None = None
+    """For a file of `judgecal run`."""

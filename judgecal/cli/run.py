@@ -1,0 +1,46 @@
+"""`judgecal run`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from judgecal.cli.options import Given
+from judgecal.cli.output import Output
+from judgecal.config.resolve import resolve_folder
+from judgecal.config.settings import Settings
+from judgecal.config.unlabelled import choose_check, resolve_unlabelled
+from judgecal.core.concurrency import run_until_stopped
+from judgecal.errors import InputError, RunError
+from judgecal.report.markdown import render_forecast
+from judgecal.report.progress import progress_display
+from judgecal.report.verdicts import render_verdicts
+from judgecal.results.usage import Forecast
+from judgecal.run.verdicts import check_output, run_judge
+
+_ONLY_THE_JUDGE = {"judge_b": None, "model_b": None, "base_labels": None}
+"""A check of the project file may also name what its judge is compared with, or a sample."""
+
+
+def run(given: Given, name: str | None, path: Path | None, summary: Output) -> None:
+    options = Settings.parse(given)
+    written = choose_check(options, name)
+    settings = written[0].settings
+    if settings.is_recorded:
+        raise InputError("This check has recorded verdicts, and no judge to run. Set `judge`.")
+    if path:
+        inputs = resolve_folder(settings, written).inputs.values()
+        check_output(path, inputs)
+    elif not settings.dry_run:
+        raise InputError("Give --output the .jsonl or .csv file that the verdicts go to.")
+    alone = settings.model_copy(update=_ONLY_THE_JUDGE | {"sample": options.sample})
+    project = resolve_unlabelled([replace(each, settings=alone) for each in written])
+    try:
+        with progress_display() as on_progress:
+            result = run_until_stopped(run_judge(project, path or Path("verdicts"), on_progress))
+    except RunError as error:
+        state = "still holds an earlier run" if path and path.exists() else "was not written"
+        error.message = f"{path} {state}. {error.message}" if path else error.message
+        raise
+    if isinstance(result, Forecast):
+        summary.show(result, render_forecast)
+    else:
+        summary.show(result, render_verdicts)
