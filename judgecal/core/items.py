@@ -5,14 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from judgecal.core.names import context
 from judgecal.core.run_record import RunRecord
 from judgecal.core.specs import CodePage
-
-if TYPE_CHECKING:
-    from judgecal.core.judgments import Judgment
 
 
 class Item(NamedTuple):
@@ -91,9 +88,7 @@ class Recording:
     scores: Mapping[str, str] = field(default_factory=dict)
     """The numbers behind its verdicts, which take their place where scores are measured."""
     run: RunRecord | None = None
-    """For a file of `judgecal run`. What the next two hold then takes the place of the rest."""
-    judgments: Mapping[str, Mapping[str, "Judgment"]] = field(default_factory=dict)
-    in_prompt: frozenset[str] = frozenset()
+    """For a file of `judgecal run`. Its whole rows are then in `beside`."""
 
 
 @dataclass(frozen=True)

@@ -42,5 +42,3 @@ class RunRecord:
     @property
     def behaviour(self) -> object:
         return self.judge, self.model, self.readings
-
-

@@ -168,7 +168,9 @@ def _copies(part: Part, labels: Sequence[str], own: Columns) -> list[str]:
     ]
 
 
-def _take(part: Part, ids: Sequence[str], adds_columns: bool) -> tuple[dict[str, Recording], list[dict[str, str]]]:
+def _take(
+    part: Part, ids: Sequence[str], adds_columns: bool
+) -> tuple[dict[str, Recording], list[dict[str, str]]]:
     """Its verdicts, and its other columns if it has any."""
     table, columns = part.table, part.columns
     for name in columns.outputs if part.has_the_items else ():

@@ -9,7 +9,6 @@ from judgecal.core.items import Columns, Recording
 from judgecal.core.judgments import PLAIN, SWAPPED
 from judgecal.data.lookup import find, locate
 from judgecal.data.rows import RawTable, VerdictColumns
-from judgecal.data.verdict_file import read_run
 from judgecal.errors import InputError
 from judgecal.scales.words import USUAL_WORDS, normalize
 
@@ -118,7 +117,8 @@ def with_reasoning(table: RawTable, judged: Judged, *, is_alone: bool) -> Judged
 def read_recording(table: RawTable, judged: Judged, ids: Sequence[str]) -> Recording:
     """`ids` has the item of each row."""
     if table.run and judged.verdict in table.run.readings:
-        return read_run(table.run, judged.verdict, table.columns, table.column, ids)
+        rows = {id_: row.cells for id_, row in zip(ids, table.rows, strict=True)}
+        return Recording(judged.verdict, {PLAIN: {}}, beside=rows, run=table.run)
 
     def by_id(column: str | None) -> Mapping[str, str]:
         cells = zip(ids, table.column(column), strict=True) if column else ()

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from judgecal.core import names
 from judgecal.core.items import Columns
-from judgecal.core.specs import FIRST, SECOND, ColumnSpec, DataSpec, InputFile, ScaleSpec
 from judgecal.core.run_record import RunReading
+from judgecal.core.specs import FIRST, SECOND, ColumnSpec, DataSpec, InputFile, ScaleSpec
 from judgecal.data.columns import choose_columns, named_columns, output_names
 from judgecal.data.judged import (
     Judged,
@@ -91,7 +91,7 @@ def read_parts(
 def run_readings(parts: Sequence[Part]) -> list[RunReading | None]:
     """For each recorded judge, the candidate first: how `judgecal run` read it, if it did."""
     return [
-        part.table.run and part.table.run.readings.get(part.judges[key].verdict)
+        part.table.run.readings.get(part.judges[key].verdict) if part.table.run else None
         for key in (SECOND, FIRST)
         for part in parts
         if key in part.judges

@@ -7,14 +7,14 @@ loses nothing and no setting is applied to them twice.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Protocol, cast, get_args
+from typing import Any, Protocol, cast, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from judgecal.core import names
-from judgecal.core.items import Dataset, Item, Recording
+from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import PLAIN, SWAPPED, JudgeInfo, Judgment, Label, Problem, Variant
-from judgecal.core.run_record import RunRecord
+from judgecal.core.run_record import RunReading, RunRecord
 from judgecal.core.values import JsonText
 from judgecal.data.importers.export import Export, VerdictColumns
 from judgecal.errors import InputError
@@ -147,38 +147,26 @@ def _read_record(name: str, texts: Mapping[str, object]) -> RunRecord:
     return replace(first, warnings=tuple(warnings), pool="" if others else first.pool)
 
 
-def read_run(
-    record: RunRecord, name: str, columns: Sequence[str], column: Cells, ids: Sequence[str]
-) -> Recording:
-    """The judgments in the column `name`. Each has its verdict, or its score, as text."""
+def judgment_reader(
+    name: str, reading: RunReading, variant: Variant, read: Callable[[str], Label | None]
+) -> Callable[[Mapping[str, str]], Judgment]:
+    """Gives a row's judgment in the column `name`. `read` takes its verdict or its score."""
+    columns, field = _columns_of(name, variant), reading.reading.verdict_field or reading.only_field
+    given = columns.score if reading.reading.cut_off else columns.verdict
+    problems: dict[str | None, Problem] = {each: each for each in get_args(Problem)}
 
-    def cells(name: str) -> Sequence[str | None]:
-        return column(name) if name in columns else [None] * len(ids)
+    def judgment(row: Mapping[Any, str]) -> Judgment:
+        problem: Problem | None = None
+        if (failure := row.get(columns.error)) or not row.get(given):
+            verdict, problem = None, problems.get(failure, "not recorded")
+        elif (verdict := read(row[given])) is None:
+            problem = "off the scale"
+        reasoning, model = row.get(columns.reasoning, ""), row.get(_MODEL, "")
+        seconds = to_number(tidy(row.get(_SECONDS, "")))
+        return Judgment(verdict, reasoning, problem, seconds, model, "", field, reading.votes)
 
-    reading = record.readings[name]
-    field = reading.reading.verdict_field or reading.only_field
-    seconds = [to_number(tidy(each or "")) for each in cells(_SECONDS)]
-    judgments = {}
-    for variant in (PLAIN, SWAPPED) if reading.has_both_orders else (PLAIN,):
-        own = _columns_of(name, variant)
-        given = own.score if reading.reading.cut_off else own.verdict
-        rows = zip(*(cells(str(each)) for each in (given, own.reasoning, own.error, _MODEL)), strict=True)
-        judgments[variant] = {
-            id_: Judgment(
-                None if problem else verdict or None,
-                reasoning or "",
-                _problem(problem) if problem or not verdict else None,
-                latency,
-                model or "",
-                field=field,
-                votes=reading.votes,
-            )
-            for id_, latency, (verdict, reasoning, problem, model) in zip(ids, seconds, rows, strict=True)
-        }
-    shown = zip(ids, cells(_IN_PROMPT), strict=True)
-    in_prompt = frozenset(id_ for id_, flag in shown if flag and flag.lower() == "true")
-    return Recording(name, {PLAIN: {}}, run=record, judgments=judgments, in_prompt=in_prompt)
+    return judgment
 
 
-def _problem(text: str | None) -> Problem:
-    return cast(Problem, text) if text in get_args(Problem) else "not recorded"
+def is_in_prompt(row: Mapping[str, str]) -> bool:
+    return row.get(_IN_PROMPT, "").lower() == "true"

@@ -113,15 +113,21 @@ class _Criterion(Judge):
         self.fault: UnreadableRepliesError | None = None
         self._panel, self._guard, self._seat = panel, guard, len(panel.criteria)
         self._ids = {item.id for item in data.items}
+        self._shared: JudgeInfo | None = None
         panel.criteria.append(self)
 
     async def prepare(self) -> None:
-        if not self._is_prepared:
-            shared = await self._panel.prepare()
+        await self._panel.prepare()
+        self._take_shared_info()
+
+    def _take_shared_info(self) -> None:
+        """Any item may bring a warning. An `info` that is replaced is a new key in the table."""
+        shared = self._panel.info
+        if shared is not self._shared:
+            self._shared = shared
             self.info = replace(
                 self.info, notes=shared.notes, warnings=shared.warnings, columns=shared.columns
             )
-            self._is_prepared = True
 
     async def judge(
         self, variant: Variant, items: Sequence[Item], sample: int = 0
@@ -130,6 +136,7 @@ class _Criterion(Judge):
             judgments = await self._panel.judge(variant, items, sample)
         except UnreadableRepliesError as error:
             raise self.fault or error from None
+        self._take_shared_info()
         return judgments and [self._own(each) for each in judgments]
 
     def watch(self, judgment: Judgment, item: Item) -> None:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cache
 
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import JudgeInfo, Judgment, Label, Variant
+from judgecal.core.judgments import PLAIN, SWAPPED, JudgeInfo, Judgment, Label, Variant
 from judgecal.core.names import option_name
 from judgecal.core.reading import ReadingSpec
 from judgecal.core.run_record import RunReading
 from judgecal.core.specs import JudgeSpec
+from judgecal.data.verdict_file import is_in_prompt, judgment_reader
 from judgecal.errors import InputError
 from judgecal.judging.judge import Judge
 from judgecal.judging.recorded import NOT_RECORDED
@@ -38,26 +39,26 @@ class RunVerdicts(Judge):
         spec = replace(spec, reading=reading, votes=then.votes, only_field=then.only_field)
         scale = answer_scale(spec, labels) if spec.cut_off else labels
         words = {**scale.words, **then.words}
-        self.info = JudgeInfo(spec, words, recording.in_prompt, warnings=recording.run.warnings)
+        shown = frozenset(id_ for id_, row in recording.beside.items() if is_in_prompt(row))
+        self.info = JudgeInfo(spec, words, shown, warnings=recording.run.warnings)
 
         @cache
         def read(text: str) -> Label | None:
+            """A class is itself, whatever the labels' own words make of its name."""
             return text if text in scale.classes else scale.read(text) or scale.read(tidy(text))
 
-        self._read = read
+        self._readers = {
+            variant: judgment_reader(recording.column, then, variant, read)
+            for variant in ((PLAIN, SWAPPED) if then.has_both_orders else (PLAIN,))
+        }
 
     async def judge(
         self, variant: Variant, items: Sequence[Item], sample: int = 0
     ) -> list[Judgment] | None:
-        if (judgments := self._recording.judgments.get(variant)) is None:
+        if not (read := self._readers.get(variant)):
             return None
-        return [self._on_scale(judgments.get(item.id, NOT_RECORDED)) for item in items]
-
-    def _on_scale(self, judgment: Judgment) -> Judgment:
-        if judgment.problem or (verdict := self._read(judgment.verdict)) == judgment.verdict:
-            return judgment
-        problem = "off the scale" if verdict is None else None
-        return judgment._replace(verdict=verdict, problem=problem)
+        rows = (self._recording.beside.get(item.id) for item in items)
+        return [read(row) if row else NOT_RECORDED for row in rows]
 
 
 def differing_setting(given: ReadingSpec, then: ReadingSpec) -> str | None:
@@ -81,7 +82,5 @@ def _with_cut_off(then: RunReading, given: ReadingSpec, labels: Scale, whose: st
     if has_scores and not (reading.cut_off or isinstance(labels, Score)):
         raise InputError(f"{whose} are scores, and the labels are {labels.noun}. Set `pass-at`.")
     if not has_scores and (reading.cut_off or isinstance(labels, Score)):
-        raise InputError(
-            f"{whose} were not read as scores. Give `judgecal run` their `scale`."
-        )
+        raise InputError(f"{whose} were not read as scores. Give `judgecal run` their `scale`.")
     return reading

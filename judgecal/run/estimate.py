@@ -12,16 +12,16 @@ from judgecal.analysis.clusters import cluster_codes, find_clusters
 from judgecal.analysis.cutoff import cut_scores
 from judgecal.analysis.pass_rate import correct_pass_rate, is_same_pool
 from judgecal.analysis.reading import reading_line
-from judgecal.core.judgments import PLAIN, Judgment
 from judgecal.core.items import Dataset
+from judgecal.core.judgments import PLAIN, Judgment
 from judgecal.core.names import fold
 from judgecal.core.reading import PassAt, ReadingSpec
 from judgecal.core.specs import FIRST, DataSpec, InputFile, JudgeSpec
 from judgecal.data.load import load_verdicts
 from judgecal.data.text import read_text
 from judgecal.errors import InputError
-from judgecal.judging.recorded import RecordedJudge
 from judgecal.judging.judge import Judge
+from judgecal.judging.recorded import RecordedJudge
 from judgecal.judging.run_verdicts import RunVerdicts, differing_setting
 from judgecal.results.report import Report
 from judgecal.results.validation import PassRate, Validation
@@ -43,7 +43,9 @@ async def estimate_pass_rate(
     # The words have the map in them, and "no" may have been the pass.
     labels = replace(BINARY, words=validation.verdict_words or validation.dataset.label_words)
     data = load_verdicts(verdicts, labels, validation.only_field or criterion)
-    data = replace(data, columns=replace(data.columns, label=validation.dataset.columns.get("label")))
+    data = replace(
+        data, columns=replace(data.columns, label=validation.dataset.columns.get("label"))
+    )
     spec = _as_validated(validation, criterion, data, given, bool(verdicts.columns.verdict_column))
     judge: Judge
     if run := data.recorded[FIRST].run:
@@ -71,7 +73,9 @@ async def estimate_pass_rate(
         pool = run.pool if run and run.items == len(data.items) else pool_id(data.items)
         same_pool = same_pool or is_same_pool(validation, pool)
     rate = correct_pass_rate(validation, found, max_unscored, line, codes, same_pool=same_pool)
-    doubts = [*_other_judge(validation, spec, judge.info.spec, judgments), *run.warnings] if run else []
+    doubts = (
+        [*_other_judge(validation, spec, judge.info.spec, judgments), *run.warnings] if run else []
+    )
     return rate.model_copy(update={"warnings": (*doubts, *rate.warnings)})
 
 

@@ -17,8 +17,8 @@ from judgecal.models.pool import ModelPool
 from judgecal.results.usage import Forecast, Usage
 from judgecal.run.criteria import LabelSets, place_of
 from judgecal.run.folder import Folder
-from judgecal.run.salvage import keeping_replies
 from judgecal.run.project import ask_all
+from judgecal.run.salvage import keeping_replies
 from judgecal.run.tasks import JudgeTask, LabelSet
 from judgecal.scales.base import Scale
 from judgecal.scales.labels import Labels
@@ -148,7 +148,7 @@ async def judge_unlabelled(
     plan: Plan = each_item_once,
     folder: Folder | None = None,
 ) -> Judged | Forecast:
-    """A dry run gives a forecast. With no store, a run that stops leaves its replies in `folder`."""
+    """A dry run gives a forecast. With no store, a stopped run's replies go to `folder`."""
     pool = ModelPool(loaded.project.run, on_progress, env)
     with few_collections(), keeping_replies(loaded.project, pool, folder):
         async with pool:

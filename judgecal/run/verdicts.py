@@ -74,13 +74,18 @@ async def run_judge(
 
     if analysis.sample:
         chosen = sample_items(loaded.data.items, analysis)
-        sets = {k: replace(on, data=replace(on.data, items=chosen)) for k, on in loaded.sets.items()}
+        sets = {
+            k: replace(on, data=replace(on.data, items=chosen)) for k, on in loaded.sets.items()
+        }
         loaded = replace(loaded, sets=sets)
 
     def plan(on: LabelSet, judge: JudgeInfo) -> Questions:
         items = on.data.items
         if POSITION.applies_to(on.labels.scale) and analysis.checks_bias(POSITION.switch):
-            return {PLAIN: items, SWAPPED: list(filter(None, map(POSITION.variants[SWAPPED], items)))}
+            return {
+                PLAIN: items,
+                SWAPPED: list(filter(None, map(POSITION.variants[SWAPPED], items))),
+            }
         return {PLAIN: items}
 
     salvage = Folder(FolderSpec(path.with_name(f"{path.name}.replies")))
@@ -99,7 +104,9 @@ def _record(loaded: Unlabelled, answers: Mapping[str, Answers]) -> RunRecord:
     spec, items = next(iter(answers.values())).judge.spec, loaded.data.items
     warnings = dict.fromkeys(text for each in answers.values() for text in each.judge.warnings)
     return RunRecord(
-        readings=dict(zip(answers, map(_reading, answers.values(), loaded.scales.values()), strict=True)),
+        readings=dict(
+            zip(answers, map(_reading, answers.values(), loaded.scales.values()), strict=True)
+        ),
         judge=spec.name,
         model=str(spec.model) if spec.model else None,
         pool=pool_id(items),
@@ -154,7 +161,7 @@ def _write_jsonl(file: TextIO, rows: VerdictRows) -> None:
 def _write_csv(file: TextIO, rows: VerdictRows) -> None:
     file.write("\ufeff")  # Excel reads UTF-8 only after this mark.
     writer = csv.DictWriter(file, [*rows.columns, FORMATS])
-    writer.writeheader()
+    writer.writerow({name: "'" * needs_apostrophe(name) + name for name in writer.fieldnames})
     writer.writerows(map(_inert, rows))
 
 

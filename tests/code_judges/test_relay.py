@@ -142,6 +142,15 @@ def test_a_reply_that_is_cut_off_is_unscored_or_else_a_caveat(validate, server, 
     assert "cut off at its token cap" in " ".join(report.gate.caveats)
 
 
+def test_each_criterion_has_the_caveat_of_a_reply_that_is_cut_off(validate, server):
+    server.answer = for_item(3, Response(text="Verdict: pass. But on reflection", cut_off=True))
+    source = "def grade(output): return dict.fromkeys(['label', 'tone'], 'pass' in ask(output))"
+    items = [{**row, "tone": row["label"]} for row in rows(tp=10, tn=10)]
+    report = validate(source, items, criteria="label,tone")
+    caveats = [" ".join(part.validation.warnings) for part in report.parts]
+    assert ["cut off at its token cap" in each for each in caveats] == [True, True]
+
+
 def test_a_key_from_a_dotenv_file_goes_to_an_address_that_is_set(validate, server, folder):
     (folder / ".env").write_text("sk-from-a-file")
     validate("os.environ.setdefault('OPENAI_API_KEY', open('.env').read())\n" + ASKS)

@@ -1,7 +1,6 @@
 """Loading items that have no labels, and asking judges about them."""
 
 import asyncio
-import json
 
 import pytest
 
@@ -10,6 +9,7 @@ from judgecal.config.unlabelled import choose_check, resolve_unlabelled
 from judgecal.errors import InputError
 from judgecal.run.unlabelled import judge_unlabelled, load_unlabelled
 from tests.fakes.judges import PROMPT, rows
+from tests.unlabelled.conftest import write
 
 ITEMS = [{k: v for k, v in row.items() if k != "label"} for row in rows(tp=2, tn=1)]
 
@@ -20,10 +20,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "judge.md").write_text(PROMPT)
     write(tmp_path / "data.jsonl", ITEMS)
     return tmp_path
-
-
-def write(path, records):
-    path.write_text("".join(json.dumps(each) + "\n" for each in records))
 
 
 def load(name=None, **given):
