@@ -239,12 +239,12 @@ def test_with_no_store_a_capped_run_keeps_its_replies_and_the_earlier_file(comma
 def test_a_batch(command, monkeypatch):
     monkeypatch.setattr(tracker, "FIRST_PAUSE_SECONDS", 0.01)
     monkeypatch.setenv("OPENAI_API_KEY", "simulated")
-    prepare(rows(tp=3, tn=2))
+    prepare(rows(tp=60, tn=40))
     with FakeBatchProvider(obedient) as server:
         options = ("--model=openai:gpt-4o-mini", "--base-url", server.url, "--batch")
         done = command("run", "--judge=judge.md", "--data=data.jsonl", *options, "--output=v.csv")
-    assert done["counts"][0]["verdicts"] == {"pass": 3, "fail": 2}
-    assert (len(server.created), len(server.billed)) == (1, 5)
+    assert done["counts"][0]["verdicts"] == {"pass": 60, "fail": 40}
+    assert (len(server.created), len(server.billed)) == (1, 100)
 
 
 @pytest.mark.parametrize("name", ["data.jsonl", "labels.jsonl", "added.jsonl", "v.txt", "dir.csv"])
