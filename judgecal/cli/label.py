@@ -9,19 +9,22 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import typer
 
 from judgecal.analysis.clusters import find_clusters
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
+from judgecal.config.project import CheckSettings
 from judgecal.config.settings import Settings
 from judgecal.config.unlabelled import choose_check, resolve_unlabelled
 from judgecal.core import names
 from judgecal.core.concurrency import few_collections, run_until_stopped
 from judgecal.core.loopback import listen, serving
 from judgecal.core.numbers import count
+from judgecal.data.lookup import NONE
+from judgecal.data.sampling import read_code
 from judgecal.errors import CancelledError, InputError
 from judgecal.labelling.file import LabelFile
 from judgecal.labelling.plans import NewItems, Review, Rows, SecondOpinions
@@ -56,8 +59,7 @@ def label(given: Given, name: str | None, options: PageOptions) -> None:
     if not settings.labels:
         raise InputError("Set `labels` to the file that the labels go in, such as labels.csv.")
     with few_collections():
-        loaded = load_unlabelled(resolve_unlabelled(written, needs_judge=False))
-        file = LabelFile.of(loaded)
+        loaded, file = _load(written)
         _check_options(options, loaded, file)
         with _listen(options.port) as listener:
             pool = _ask(loaded, file, chooses=not (options.review or options.second_opinion))
@@ -76,6 +78,29 @@ def label(given: Given, name: str | None, options: PageOptions) -> None:
         _say(f"For the verdict, run: {_check_command(given, name, settings)}")
 
 
+def _load(written: Sequence[CheckSettings]) -> tuple[Unlabelled, LabelFile]:
+    """With no `data`, a verdict file gives the items, unless the label file has its own to fill."""
+    settings = written[0].settings
+    assert settings.labels
+    if settings.verdicts and not settings.data:
+        own = settings.with_defaults({"data": settings.verdicts})
+        parts = [replace(each, settings=own) for each in written]
+        loaded = load_unlabelled(resolve_unlabelled(parts))
+        if loaded.data.columns.outputs:
+            file = LabelFile.of(loaded)
+            if all(vote.labels or vote.code for vote in file.votes()):
+                return loaded, file
+    if not (settings.data or settings.labels.exists()):
+        raise InputError(f"{settings.labels} does not exist yet. Set `data` to the items to label.")
+    loaded = load_unlabelled(resolve_unlabelled(written, needs_judge=False))
+    if not loaded.data.columns.outputs:
+        raise InputError(
+            f"{loaded.data.source} has no output to show. Set `output-column`, or set `data` to "
+            "the file that has the items' text."
+        )
+    return loaded, LabelFile.of(loaded)
+
+
 def _check_options(options: PageOptions, loaded: Unlabelled, file: LabelFile) -> None:
     checks, data, has_labels = loaded.project.checks, loaded.data, bool(Rows(file.votes()).labelled)
     conflicts = {
@@ -92,7 +117,7 @@ def _check_options(options: PageOptions, loaded: Unlabelled, file: LabelFile) ->
         "With `annotator-id-column` set to none, the file has no place for --annotator.": (
             options.annotator
             and checks[0].data
-            and checks[0].data.columns.annotator_id_column == "none"
+            and checks[0].data.columns.annotator_id_column == NONE
         ),
         f"{file.file} has no label on an item of {data.source}. Label some first.": (
             (options.review or options.second_opinion) and not has_labels
@@ -107,6 +132,9 @@ def _check_options(options: PageOptions, loaded: Unlabelled, file: LabelFile) ->
                 f"{data.source} has no other column called {column!r}. Correct --show.",
                 names.listing(data.field_names()),
             )
+    for vote in file.votes():
+        if vote.code:
+            read_code(vote.code, f"In {file.file}, a row")
     if cluster_by := checks[0].analysis.cluster_by:
         find_clusters(data, cluster_by)
 
@@ -133,7 +161,15 @@ def _ask(loaded: Unlabelled, file: LabelFile, *, chooses: bool = True) -> Pool:
         if loaded.project.run.dry_run:
             raise typer.Exit
         return Pool(loaded, items, [])
-    wanted = {item.id for item in items} | Rows(file.votes()).labelled.keys()
+    rows = Rows(file.votes())
+    if rows.elsewhere:
+        _say(
+            f"Not in {data.source}, and so left out of the page's figures and of a review: "
+            f"{count(rows.elsewhere, 'labelled item')}."
+        )
+    wanted = {item.id for item in items} | rows.labelled.keys()
+    if loaded.project.checks[0].candidate.source:
+        _say(f"The judge is asked about {count(len(wanted), 'item')}.")
     with progress_display() as on_progress:
         judged = run_until_stopped(judge_unlabelled(narrowed(loaded, wanted), on_progress))
     if isinstance(judged, Forecast):
@@ -143,7 +179,11 @@ def _ask(loaded: Unlabelled, file: LabelFile, *, chooses: bool = True) -> Pool:
     _say(*judged.notes, *dict.fromkeys(text for each in answers for text in each.judge.warnings))
     for each in answers:
         if unscored := sum(one.verdict is None for one in each.judgments.values()):
-            _say(f"{each.judge.spec.name} has no verdict on {count(unscored, 'item')}.")
+            is_too_many = unscored > len(wanted) * loaded.project.checks[0].gate.max_unscored
+            _say(
+                f"{each.judge.spec.name} has no verdict on {count(unscored, 'item')}."
+                + " That is enough to fail `check`, so mend it before you label." * is_too_many
+            )
     return Pool(loaded, items, judged.judges)
 
 

@@ -33,7 +33,7 @@ def with_criteria(written: CheckSettings, resolve: Callable[[CheckSettings], Che
             data=check.data and replace(check.data, hidden=hidden, all_labels=labels),
             base_data=check.base_data
             and replace(check.base_data, hidden=hidden, all_labels=labels),
-            candidate=candidates[name],
+            candidate=candidates.get(name),
             baseline=baselines.get(name),
         )
         for name, check in checks.items()

@@ -15,7 +15,7 @@ class Choice(NamedTuple):
     text: str
     """As it is shown, and as the scale reads it."""
     key: str
-    """Empty where the keys have run out. Any label can also be typed."""
+    """Empty where the keys have run out. It can then be typed."""
 
 
 def choices(scale: Scale) -> list[Choice]:
@@ -40,7 +40,7 @@ def _keys(texts: Sequence[str], scale: Scale) -> list[str]:
 def _scores(scale: Scale) -> list[Choice]:
     """Both ends and each point between. The key is the score itself, or its tens or tenths."""
     assert scale.bounds
-    (low, high), point = scale.bounds, scale.point
+    (low, high), point = scale.bounds, 1 if scale.rubric()[1] else scale.point
     steps = range(math.floor(low / point) + 1, math.ceil(high / point))
     scores = sorted({low, high, *(round(step * point, 9) for step in steps)})
     texts = [f"{score:.9g}" for score in scores]
@@ -50,6 +50,13 @@ def _scores(scale: Scale) -> list[Choice]:
         return list(map(Choice, texts, _LETTERS))
     ten = "t" if digits[0] == 0 else "0"
     return list(map(Choice, texts, (ten if digit == 10 else str(digit) for digit in digits)))
+
+
+def typed_name(scale: Scale) -> str:
+    """What to call the field for a label that has no key. Empty where every label has one."""
+    if not scale.rubric()[1]:
+        return "Other score"
+    return "" if all(each.key for each in choices(scale)) else "Category"
 
 
 def text_of(label: Label | None, scale: Scale) -> str:

@@ -33,6 +33,8 @@ class Rows:
         for vote in votes:
             if vote.item and vote.labels:
                 self.labelled[vote.item.id].append(vote)
+        self.elsewhere = len({v.id or id(v) for v in votes if v.labels and not v.item})
+        """How many labelled items are from other data."""
 
     def of(self, item: Item) -> Sequence[Vote]:
         return self.labelled.get(item.id, ())
@@ -40,12 +42,6 @@ class Rows:
     def own(self, task: Task) -> Vote | None:
         who = plain_id(task.annotator)
         return next((e for e in self.of(task.item) if plain_id(e.annotator) == who), None)
-
-    def count(self) -> str:
-        elsewhere = {
-            vote.id or at for at, vote in enumerate(self.votes) if vote.labels and not vote.item
-        }
-        return f"{count(len(self.labelled) + len(elsewhere), 'item')} labelled"
 
 
 class NewItems:
@@ -85,7 +81,7 @@ class NewItems:
         return bool((own := rows.own(task)) and own.labels.keys() == self._criteria)
 
     def count(self, rows: Rows) -> str:
-        return rows.count()
+        return f"{count(len(rows.labelled) + rows.elsewhere, 'item')} labelled"
 
 
 class SecondOpinions(NewItems):

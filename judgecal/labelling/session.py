@@ -8,15 +8,15 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from judgecal.core import names
 from judgecal.core.judgments import Label
 from judgecal.errors import InputError, JudgecalError
-from judgecal.labelling.choices import choices, text_of
+from judgecal.labelling.choices import choices, text_of, typed_name
 from judgecal.labelling.file import AlreadyLabelledError, Change, LabelFile
 from judgecal.labelling.plans import Given, NewItems, Rows, Task
 from judgecal.labelling.pool import Pool
 from judgecal.labelling.standing import CAUTION, STEP, standing
 from judgecal.run.cards import card_with_images
-from judgecal.scales.base import Scale
 
 Json = dict[str, object]
 _MOVED_ON = "Another tab has dealt with that item, so nothing was changed here. This is the next."
@@ -45,6 +45,8 @@ class _Tab:
     task: Task | None = None
     note: str = ""
     """That of a step which was undone."""
+    is_finished: bool = False
+    """Whether it has no task because none is left, and not because of an error."""
     history: list[_Step] = field(default_factory=list)
 
 
@@ -64,12 +66,19 @@ class Session:
         """What stays the same from item to item. Of two prompts it has the established one."""
         check, who = self._pool.check, self._plan.annotator
         prompts = (each.prompt for each in (check.baseline, check.candidate) if each)
+        column = self._pool.loaded.data.columns.label or ""
+        column = "" if names.fold(column) == "label" else column
         return {
             "about": f"{self._file.file}{who and f', as {who}'}",
             "is_review": self._plan.is_review,
             "instructions": next((each.instructions for each in prompts if each), ""),
             "questions": [
-                {"name": name, "choices": choices(scale), "typed": _typed(scale)}
+                {
+                    "name": name or column,
+                    "choices": choices(scale),
+                    "typed": typed_name(scale),
+                    "is_pair": scale.outputs == 2,
+                }
                 for name, scale in self._scales.items()
             ],
         }
@@ -84,6 +93,7 @@ class Session:
                 self._rows = Rows(self._file.votes())
             if not (tab.task and self._is_open(tab.task)) and action.kind != "undo":
                 self._show(tab, self._next())
+                tab.is_finished = not tab.task
             if self._saved >= STEP:
                 self._update_standing()
         except JudgecalError as error:
@@ -103,6 +113,8 @@ class Session:
                 self._skipped.add(_key(task))
             tab.history.append(_Step(task, action, change))
             self._show(tab, None)
+            if action.note.strip() and not change:
+                return "A skipped item is not saved, nor is its note. Undo brings both back."
         return ""
 
     def _save(self, task: Task, action: Action) -> Change:
@@ -163,13 +175,14 @@ class Session:
         self._standing = [] if self._plan.is_review else standing(self._pool, self._rows)
 
     def _view(self, tab: _Tab) -> Json:
+        ending = f"{self._plan.ending} Press Ctrl-C in the terminal for the next step."
         return {
             "turn": tab.turn,
             "heading": f"Item {tab.task.item.id}" if tab.task else "No item to show",
             "item": tab.task and self._item(tab.task) | {"note": tab.note},
-            "ending": f"{self._plan.ending} Press Ctrl-C in the terminal for the next step.",
+            "ending": ending if tab.is_finished else "Reload the page to try again.",
             "count": self._plan.count(self._rows),
-            "can_undo": bool(tab.history),
+            "last": _describe(tab.history[-1]) if tab.history else "",
             "standing": self._standing,
             "caution": CAUTION if any(line["gauge"] for line in self._standing) else "",
         }
@@ -206,12 +219,9 @@ class Session:
         return ", ".join(f"{name} {text or 'unscored'}".strip() for name, text in texts)
 
 
+def _describe(step: _Step) -> str:
+    return f"Last saved: {', '.join(step.action.labels)}" if step.change else "Last: skipped"
+
+
 def _key(task: Task) -> tuple[str, str]:
     return task.item.id, task.annotator
-
-
-def _typed(scale: Scale) -> str:
-    """What to call the field for a label that has no key, if the scale has such labels."""
-    if not scale.classes:
-        return "Other score"
-    return "" if all(each.key for each in choices(scale)) else "Category"

@@ -1,5 +1,6 @@
 """What the page says of the judge so far: the interval, and the labels that would settle it."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,6 +17,7 @@ from judgecal.stats.estimate import Estimate
 
 STEP = 10
 """The labels between updates. An update after each would tell the verdict on that item."""
+_MOST_GROWTH = 50
 CAUTION = (
     f"Updated every {STEP} labels. Stopping as soon as it looks good flatters the judge, "
     "so choose a number of labels and finish it."
@@ -63,8 +65,7 @@ def _lines(pool: Pool, check: Check, rows: Rows) -> list[tuple[str, dict[str, fl
     )
     lines = [(text, _gauge(kappa, threshold, lowest=0))]
     if change := found.change:
-        side = "better" if change.low > 0 else "worse" if change.high < 0 else ""
-        outlook = f"It looks {side}." if side else "The two cannot be told apart yet."
+        outlook = _comparison_outlook(change, len(labels))
         text = f"The candidate changes it by {_figures(change, 0, '+')}. {outlook}"
         lines.append((text, _gauge(change, 0, lowest=-1)))
     return [*lines]
@@ -93,6 +94,18 @@ def _outlook(kappa: Estimate, threshold: float, more: int | None) -> str:
     if more:
         return f"About {more:,} more would settle the gate at {mark}."
     return f"The interval is {'under' if kappa.high < threshold else 'above'} the gate's {mark}."
+
+
+def _comparison_outlook(change: Estimate, labels: int) -> str:
+    """An interval narrows about with the square root of the labels."""
+    if change.low > 0 or change.high < 0:
+        return f"It looks {'better' if change.low > 0 else 'worse'}."
+    reach = change.value - (change.low if change.value > 0 else change.high)
+    growth = (reach / change.value) ** 2 if change.value else math.inf
+    if growth > _MOST_GROWTH:
+        return "The two are too alike so far to say how many more would part them."
+    more = max(float(f"{labels * (growth - 1):.1g}"), STEP)
+    return f"About {more:,.0f} more would tell the two apart."
 
 
 def _figures(estimate: Estimate, mark: float, sign: str = "") -> str:

@@ -67,7 +67,7 @@
       active = previous();
       labels[active] = view.item.labels[active];
       drawAnswers();
-    } else if (view.can_undo) send("undo");
+    } else if (view.last) send("undo");
   }
 
   const previous = () => view.item?.asked.slice(0, active).lastIndexOf(true) ?? -1;
@@ -80,6 +80,7 @@
     active = Math.max(item?.asked.indexOf(true) ?? 0, 0);
     note.value = item?.note ?? "";
     byId("count").textContent = view.count;
+    byId("last").textContent = view.last;
     byId("heading").textContent = view.heading;
     byId("item").replaceChildren(...(item ? [drawCard(item.card)] : []));
     if (!item) add(byId("item"), "p", view.ending);
@@ -130,18 +131,17 @@
     }
     byId("questions").hidden = note.hidden = !view.item;
     byId("skip").disabled = byId("keep").disabled = !view.item;
-    byId("undo").disabled = !view.can_undo && previous() < 0;
+    byId("undo").disabled = !view.last && previous() < 0;
   }
 
-  function drawQuestion({ name, choices, typed }, at) {
+  function drawQuestion({ name, choices, typed, is_pair: isPair }, at) {
     const row = add(byId("questions"), "div", "", { role: "group", tabindex: -1 });
     row.setAttribute("aria-label", name || "Label");
     if (name) add(row, "b", name);
     for (const [text, key] of choices) {
       const button = add(row, "button", "", { value: text, "aria-keyshortcuts": key });
-      const isItsKey = key === text.toLowerCase();
-      if (key) add(button, "kbd", key.toUpperCase(), isItsKey ? {} : { "aria-hidden": true });
-      if (!isItsKey) add(button, "span", text);
+      if (key && key !== text) add(button, "kbd", key.toUpperCase(), { "aria-hidden": true });
+      add(button, key === text ? "kbd" : "span", isPair && text !== "tie" ? `${text} is better` : text);
       button.addEventListener("click", () => press(() => answer(at, text)));
     }
     if (typed) {
@@ -162,6 +162,7 @@
       if (key === "enter" || key === "escape") byId("heading").focus({ preventScroll: true });
       return;
     }
+    if (isBusy && !event.repeat) lastPress = performance.now(); // Typing counts, too.
     const choice = setup.questions[active].choices.find(([, own]) => own === key);
     const action = choice
       ? () => answer(active, choice[0])
