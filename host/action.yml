@@ -44,6 +44,8 @@ inputs:
     description: A candidate prompt to compare with judge.
   model-b:
     description: A candidate model to compare with model.
+  models:
+    description: "A shortlist in place of model: finds the cheapest that passes."
   base-labels:
     description: "An earlier label file: lists the items removed or relabelled since."
   bootstrap:
@@ -191,6 +193,8 @@ outputs:
     description: The share of true passes found.
   tnr:
     description: The share of true fails caught.
+  recommended:
+    description: The model that a shortlist picks, as provider:name.
   report-path:
     description: The path of report.json from the workspace.
 

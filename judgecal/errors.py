@@ -1,5 +1,6 @@
 """The errors that users see: each is one message that names the cause and the remedy."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,6 +30,11 @@ def located(place: str) -> Iterator[None]:
         raise
 
 
+def without_addresses(message: str) -> str:
+    """An address may be a secret, which a runner masks in its log but not in a report."""
+    return re.sub(r"https?://\S*\w", "[address]", message)
+
+
 class InputError(JudgecalError):
     """A file or a setting is wrong. Raised before any call."""
 
@@ -55,6 +61,10 @@ class RunError(JudgecalError):
 
 class CancelledError(RunError):
     """A signal stopped the run."""
+
+
+class CapError(RunError):
+    """The run has reached `max-calls` or `max-cost`."""
 
 
 class UnknownModelError(RunError):

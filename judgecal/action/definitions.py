@@ -57,6 +57,10 @@ class Definition:
         return self.written.name or self.inputs.name
 
     @property
+    def is_shortlist(self) -> bool:
+        return self.written.settings.is_shortlist
+
+    @property
     def title(self) -> str:
         """What to call it beside other checks."""
         settings = self.written.settings
@@ -169,7 +173,16 @@ _KEYS: tuple[Callable[[Definition], Hashable], ...] = (
 def partners(
     now: Sequence[Definition], before: Sequence[Definition]
 ) -> dict[Definition, Definition]:
-    """The earlier definition of each check that has one. Each key pairs what the last left over."""
+    """The earlier definition of each check that has one. A shortlist's is only ever a shortlist."""
+    kinds = (
+        [[each for each in side if each.is_shortlist == kind] for side in (now, before)]
+        for kind in (False, True)
+    )
+    return {check: was for sides in kinds for check, was in _pair(*sides).items()}
+
+
+def _pair(now: Sequence[Definition], before: Sequence[Definition]) -> dict[Definition, Definition]:
+    """Each key pairs what the last left over."""
     found: dict[Definition, Definition] = {}
     free = list(before)
     # A criterion takes another's place only once all have looked for their own.

@@ -7,10 +7,12 @@ from judgecal.action.inputs import ActionSettings
 from judgecal.action.plan import Planned, Refused
 from judgecal.action.step import Step
 from judgecal.analysis.decisions import refusal
+from judgecal.config.base import NEVER_COMPARED
 from judgecal.config.criteria import without
 from judgecal.config.project import serves
 from judgecal.config.settings import Settings, as_text
-from judgecal.core.names import option_name
+from judgecal.config.shortlist import addresses
+from judgecal.core.names import JUDGE_FILES, option_name
 from judgecal.core.specs import Check, Code
 from judgecal.models.providers import secret_variables
 from judgecal.models.relay.api import PATHS
@@ -41,7 +43,7 @@ def refuse_address(step: Step, now: Planned, before: Sequence[Definition]) -> Re
     """A project file cannot send items to a new address, nor another provider's key to any."""
     trusted = [step.inputs, *(each.written.settings for each in before)]
     for provider, address in _addresses(now.check) if now.written.places else ():
-        given = [each for each in trusted if each.base_url == address]
+        given = [own for each in trusted for own in _by_model(each) if own.base_url == address]
         has_key = any(map(step.job.env.get, secret_variables(provider)))
         if not any(_sends(each, provider) or not has_key for each in given):
             report = refusal(
@@ -53,6 +55,39 @@ def refuse_address(step: Step, now: Planned, before: Sequence[Definition]) -> Re
             )
             return Refused(now.definition, report, now.must_pass)
     return None
+
+
+def refuse_unguarded(now: Planned, was: Definition, checks: Sequence[Definition]) -> Refused | None:
+    """A shortlist cannot pass a change to the base's judge, unless another check compares that."""
+    own, files = now.definition, now.written.settings.verdict_files
+    is_same = (
+        all(was.blobs.get(name) == own.blobs.get(name) for name in JUDGE_FILES)
+        and was.watched == own.watched
+        and not (was.unknown or was.computed or files & now.generated)
+    )
+    is_new = not (was.blobs.get("judge") or "judge" in now.generated or was.unknown)
+    if is_same or is_new or is_checked(own, checks):
+        return None
+    report = refusal(
+        own.title,
+        "comparison",
+        f"not run, since its judge may have changed, and {NEVER_COMPARED}",
+        "Add a check of this judge with the `model` that you deploy.",
+    )
+    return Refused(own, report, now.must_pass)
+
+
+def is_checked(shortlist: Definition, checks: Sequence[Definition]) -> bool:
+    """Whether an ordinary check measures the same prompt."""
+    path = shortlist.paths.get("judge")
+    ordinary = (each for each in checks if each.written.settings.labels and not each.is_shortlist)
+    return bool(path) and any(each.paths.get("judge") == path for each in ordinary)
+
+
+def _by_model(settings: Settings) -> list[Settings]:
+    """A shortlist's settings as each of its models has them."""
+    served = addresses(settings.models or {}, settings.base_url).items()
+    return [Settings(model=model, base_url=address) for model, address in served] or [settings]
 
 
 def _addresses(check: Check) -> Iterator[tuple[str, str]]:

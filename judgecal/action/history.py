@@ -149,7 +149,7 @@ class DriftTracker:
         """Adds a check's run to its series."""
         if not self.is_readable:
             return None  # a new history would hide the one that could not be fetched
-        if run.report.gate.unfinished and not run.candidate:
+        if run.check.shortlist or (run.report.gate.unfinished and not run.candidate):
             self._series += [each for each in self._past if each.name == run.check.name]
             return None
         name, judge, point = run.check.name, _judge(run, planned), _point(run.report)

@@ -1,6 +1,5 @@
 """The ways that a step can end, and what the reader is told of each."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,15 +7,19 @@ from judgecal.action.replay import Replay
 from judgecal.action.step import CheckRecord, Step
 from judgecal.core.prompt import Message
 from judgecal.core.version import VERSION
-from judgecal.errors import CancelledError, CannotStartError, JudgecalError, MissingKeyError
+from judgecal.errors import (
+    CancelledError,
+    CannotStartError,
+    JudgecalError,
+    MissingKeyError,
+    without_addresses,
+)
 from judgecal.report.escape import block, clip, code, prose
 from judgecal.report.markdown import render_forecast
 from judgecal.results.report import Report
 from judgecal.results.usage import Forecast
 
 TEXT_LIMIT = 4_000
-_ADDRESS = re.compile(r"https?://\S*\w")
-"""An address may be a secret, which the runner masks in the log but not in a comment."""
 WITHHELD = "The text in question is withheld, since a file of the items is not public."
 
 
@@ -88,7 +91,7 @@ def stopped(step: Step, error: JudgecalError) -> Outcome:
                 "\nPull requests from forks get no secrets: to evaluate one, a maintainer can push "
                 "its commits to a branch of this repository. Dependabot has secrets of its own."
             )
-    markdown = f"{_heading(step, title)}{block(_ADDRESS.sub('[address]', message))}\n"
+    markdown = f"{_heading(step, title)}{block(without_addresses(message))}\n"
     return Outcome(False, error.exit_code, "", markdown, verdict, annotations=[Annotation(message)])
 
 

@@ -75,7 +75,7 @@ def prepare(
     }
     written = replace(definition.written, settings=settings, copies=copies)
     check = resolve_check(written, options_win=False)
-    named = (step.inputs.model, step.inputs.model_b)
+    named = (step.inputs.model, step.inputs.model_b, *(step.inputs.models or ()))
     for model in check.models:
         by_workflow = any(each and each.endswith(model.name) for each in named)
         confine_model(str(model), step.job.workspace, by_workflow=by_workflow)

@@ -70,7 +70,7 @@ def _keep_files(step: Step, outcome: Outcome) -> str:
     out = step.settings.out
     checks = outcome.report.checks if outcome.report else ()
     record = StepRecord(
-        finished=any(each.validation or each.probe for each in checks)
+        finished=any(each.validation or each.probe or each.shortlist for each in checks)
         and not any(each.gate.unfinished for each in checks),
         passed=outcome.passed,
         commit=step.job.sha,
@@ -118,6 +118,7 @@ def _without_new_trends(report: Report) -> Report:
 def _outputs(step: Step, outcome: Outcome) -> dict[str, str]:
     report = outcome.report
     metrics = report.validation.metrics if report and report.validation else {}
+    picks = (c.shortlist.recommended for c in (report.checks if report else ()) if c.shortlist)
     # Later steps run outside the container, where only a path from the workspace is the same.
     report_path = os.path.relpath(step.settings.out / "report.json", step.job.workspace)
     return {
@@ -128,6 +129,7 @@ def _outputs(step: Step, outcome: Outcome) -> dict[str, str]:
             name: str(estimate.value) if (estimate := metrics.get(name)) else ""
             for name in ("kappa", "tpr", "tnr")
         },
+        "recommended": next((pick.model for pick in picks if pick), ""),
         "report-path": report_path if report and outcome.is_news else "",
     }
 

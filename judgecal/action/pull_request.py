@@ -10,14 +10,14 @@ from typing import Any
 from judgecal.action.api import GitHubError
 from judgecal.action.base import BaseCheck
 from judgecal.action.definitions import Definition, partners
-from judgecal.action.earlier import EarlierRun, EarlierRuns
-from judgecal.action.guards import guarded, refuse_address
+from judgecal.action.earlier import BRANCH_EVENTS, EarlierRun, EarlierRuns
+from judgecal.action.guards import guarded, is_checked, refuse_address, refuse_unguarded
 from judgecal.action.identity import Identity
 from judgecal.action.plan import Plan, Planned, Refused, prepare
 from judgecal.action.repository import Repository
 from judgecal.action.split import source_of_items
 from judgecal.analysis.decisions import dropped
-from judgecal.config.base import BaseFacts, with_base
+from judgecal.config.base import NEVER_COMPARED, BaseFacts, with_base
 from judgecal.config.project import PROJECT_FILE
 from judgecal.config.settings import Settings
 
@@ -64,23 +64,33 @@ class PullRequest:
             if was and was.key == now.key and not self._may_differ(now, was):
                 continue
             planned = prepare(self.repository, now, settings)
-            base = self._base_of(planned, was)
+            base = None if now.is_shortlist else self._base_of(planned, was)
             for each in _left_out(was, base.was) if was and base else ():
                 unlisted[each.title] = _refuse_drop(each)
             if was and base and _validates_alike(was, planned) and base.is_unchanged():
                 continue
-            if report := refuse_address(self.step, planned, self._before):
+            if report := self._refusal(planned, was):
                 refused.append(report)
             elif base:
                 checks.append(base.planned())
                 runs += [*self._own_runs(base.was), *base.runs]
                 self.adds_dry_run |= bool(was and not was.written.settings.dry_run)
             else:
-                check = with_base(planned.check, planned.written, None, BaseFacts())
+                facts = BaseFacts(absent=NEVER_COMPARED if now.is_shortlist else "")
+                check = with_base(planned.check, planned.written, None, facts)
                 checks.append(replace(planned, check=check))
                 runs += self._own_runs(now)
+                if now.is_shortlist:
+                    runs += self.earlier.on(BRANCH_EVENTS, self.branch, self.step.identity)
         store = self.earlier.fill_store(runs) if checks else self.step.store
         return Plan(checks, store, [*refused, *unlisted.values()])
+
+    def _refusal(self, now: Planned, was: Definition | None) -> Refused | None:
+        own = now.definition
+        if (refused := refuse_address(self.step, now, self._before)) or not own.is_shortlist:
+            return refused
+        was = was or self.repository.define(self.base, own.step, own.inputs, own.written)
+        return refuse_unguarded(now, was, self._now)
 
     def _may_differ(self, now: Definition, was: Definition) -> bool:
         """Whether two definitions that read the same may still not be the same check."""
@@ -97,6 +107,7 @@ class PullRequest:
         """Where the base has the judge's file and no check of it, that has these settings."""
         own = now.definition
         successors = dict.fromkeys(self._before) | {b: a for a, b in self._partners.items()}
+        successors = {b: a for b, a in successors.items() if not b.is_shortlist}
         others = (each for each in self._partners if each in self.repository.own_checks)
         is_added = not was and any(each.whole_name == own.whole_name for each in others)
         if is_added and own.written.settings.runs_code:
@@ -140,6 +151,8 @@ class PullRequest:
         reporting = {each.step.workflow for each in self._now} - {self.repository.workflow_path}
         for was in self._before:
             if was in self._partners.values() or was.key in kept or was.step.workflow in reporting:
+                continue
+            if was.is_shortlist and is_checked(was, self._now):
                 continue
             kept.add(was.key)
             yield _refuse_drop(was)

@@ -282,7 +282,7 @@ class Repository:
 
     def _model_folders(self, settings: Settings, blobs: Mapping[str, str | None]) -> list[str]:
         """A `local:` model may be a folder of the repository."""
-        models = [settings.model, settings.model_b]
+        models = [settings.model, settings.model_b, *(settings.models or ())]
         if settings.judge and self.blobs.is_at(blobs["judge"], settings.judge):
             with suppress(InputError):
                 prompt = load_prompt(InputFile(settings.judge, settings.encoding))

@@ -23,6 +23,7 @@ SKEWED_REGIMES = ("INFLATION_LIKELY", "DEFLATION_LIKELY")
 FAILING_SEVERITIES = {"none": (), "minor": ("MINOR", "MAJOR"), "major": ("MAJOR",)}
 METRIC_NAMES = {"kappa": "kappa", "tpr": "TPR", "tnr": "TNR"}
 DROP = "kappa drop"
+SAMPLE_SIZE, SAMPLING = "sample size", "sampling"
 ON_BASE = "base: "
 """Starts the name of a rule that only the base's gate or labels break."""
 NO_REGIME = "the probe gave no regime"
@@ -96,7 +97,7 @@ def _is_the_providers_fault(
     broken = {check.name.removeprefix(ON_BASE) for check in checks if not check.passed}
     judges = (measured.validation, measured.comparison and measured.comparison.baseline)
     lost = [each.unscored_share("call failed") for each in judges if each and each.model]
-    is_for_want = any(lost) and broken <= {"unscored", "left-out items", "sample size"}
+    is_for_want = any(lost) and broken <= {"unscored", "left-out items", SAMPLE_SIZE}
     return bool(broken) and (
         is_for_want or "models" in broken or max(lost, default=0) > spec.max_unscored
     )
@@ -168,11 +169,11 @@ def _sample_checks(validation: Validation, spec: GateSpec) -> Iterator[GateCheck
         counts = f"{validation.scored:,} items are scored"
         needed = str(3 * spec.min_per_class)
     message = counts if passed else f"{counts}, and at least {needed} are needed"
-    yield GateCheck(name="sample size", passed=passed, message=message)
+    yield GateCheck(name=SAMPLE_SIZE, passed=passed, message=message)
     if sampling := validation.dataset.sampling:
         failure = sampling_failure(sampling, spec)
         message = failure or "the chosen labels stand for their pool"
-        yield GateCheck(name="sampling", passed=not failure, message=message)
+        yield GateCheck(name=SAMPLING, passed=not failure, message=message)
 
     if validation.metrics["kappa"] is None:
         message = "kappa is undefined, since the scored items don't cover two classes"
@@ -193,12 +194,15 @@ def _quality_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChec
         yield GateCheck(name="regime", passed=not fails, message=_describe_regime(measured.probe))
 
 
+def floors_of(spec: GateSpec) -> dict[str, float]:
+    floors = {"kappa": spec.threshold, "tpr": spec.min_tpr, "tnr": spec.min_tnr}
+    return {name: floor for name, floor in floors.items() if floor is not None}
+
+
 def _floor_checks(values: Mapping[str, float | None], spec: GateSpec) -> Iterator[GateCheck]:
     """An undefined metric has no check here: it has already failed an evidence check."""
-    floors = {"kappa": spec.threshold, "tpr": spec.min_tpr, "tnr": spec.min_tnr}
-    for name, floor in floors.items():
-        value = values.get(name)
-        if floor is not None and value is not None:
+    for name, floor in floors_of(spec).items():
+        if (value := values.get(name)) is not None:
             relation = "meets" if value >= floor else "is under"
             message = f"{METRIC_NAMES[name]} {figure(value, floor)} {relation} {exact(floor)}"
             yield GateCheck(name=name, passed=value >= floor, message=message)

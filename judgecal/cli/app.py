@@ -10,6 +10,7 @@ import typer
 
 from judgecal.cli.options import Given, named, with_settings
 from judgecal.cli.output import Format, Output
+from judgecal.cli.repeats import OneValueEach
 from judgecal.config.settings import Settings
 from judgecal.core import bundled
 from judgecal.core.version import VERSION
@@ -17,6 +18,7 @@ from judgecal.errors import JudgecalError, RunError
 from judgecal.report.escape import plain
 
 app = typer.Typer(
+    cls=OneValueEach,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -17,6 +17,7 @@ from judgecal.errors import InputError
 from judgecal.results.base import Result
 
 NO_SUCH_JUDGE = "the base has no such judge"
+NEVER_COMPARED = "a shortlist is not compared with the base"
 NEVER_RUN = "the base's code is never run"
 """It would load the change's own files and packages, and so hide the change."""
 
@@ -98,7 +99,7 @@ def read_base_file(path: Path, options: Settings) -> dict[str, CheckSettings]:
     """Its checks, by name. An option that changes a judge is under test, so they get none."""
     shared = Settings.parse({"base_url": options.base_url})
     checks = ProjectFile(InputFile(path), path.parent).checks(shared)
-    return {each.full_name: each for each in checks}
+    return {each.full_name: each for each in checks if not each.settings.is_shortlist}
 
 
 def with_bases(
@@ -121,6 +122,11 @@ def with_bases(
         partners = {name: each.partner or name for name, each in facts.items()}
     held = []
     for check, now in zip(checks, written, strict=True):
+        if check.shortlist and not facts:
+            raise InputError(
+                f"--base is set, but {NEVER_COMPARED}. Leave it out, or name checks that have no "
+                "`models`."
+            )
         was = bases.get(partners[now.full_name]) if now.full_name in partners else None
         held.append(with_base(check, now, was, facts.get(now.full_name, BaseFacts())))
     return held, [name for name in bases if not facts and name not in partners.values()]

@@ -54,6 +54,15 @@ def refuse_conflicts(settings: Settings, tables: Set[str], judge: bool, judge_b:
             raise InputError(message)
 
 
+def refuse_idle_shortlist(settings: Settings, judge: JudgeSource | None, *, can_run: bool) -> None:
+    """`can_run` says whether there are labels, and no second judge."""
+    if settings.models and not (can_run and isinstance(judge, Prompt) and not settings.model_b):
+        raise InputError(
+            "`models` tries one prompt on each model, against labels. Set `judge` to a prompt file "
+            "and `labels`, with no `judge-b` or `model-b`, or unset `models`."
+        )
+
+
 def refuse_unused(
     written: CheckSettings, first: JudgeSource | None, second: JudgeSource | None
 ) -> None:
@@ -83,6 +92,8 @@ def refuse_overrides(written: CheckSettings, prompt: Prompt, role: str, options_
         is_own_word = key == "pass_label" and normalize(own) in TRUTH  # No setting overrides it.
         if prompt.syntax == "github" and key == "model" and is_same_model(own, given or ""):
             continue  # The setting only says who serves it.
+        if key == "model" and settings.models:
+            continue
         if given in (None, own) or is_own_word or (options_win and name not in written.places):
             continue
         raise InputError(

@@ -1,27 +1,66 @@
-"""Resolves a check with criteria into one check for each, all with the same judge and files."""
+"""Resolves a check into one for each of its criteria and models, all with the same files."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from judgecal.config.criteria import NEVER_SHARED
 from judgecal.config.project import CheckSettings
-from judgecal.core.names import option_name
-from judgecal.core.specs import SECOND, Check, CriterionSpec, JudgeSpec
+from judgecal.config.settings import pick
+from judgecal.config.shortlist import Models, addresses
+from judgecal.core.names import option_name, part_name
+from judgecal.core.specs import SECOND, Check, CriterionSpec, GateSpec, JudgeSpec
 from judgecal.errors import InputError, located
 
+Resolve = Callable[[CheckSettings], Check]
 
-def with_criteria(written: CheckSettings, resolve: Callable[[CheckSettings], Check]) -> Check:
-    """The check of one criterion, which knows of the others. `resolve` takes each by itself."""
+
+def resolve_parts(written: CheckSettings, resolve: Resolve) -> Check:
+    """A shortlist, or the check of one criterion. `resolve` takes each part by itself."""
+    if written.settings.models:
+        return _shortlist(written, written.settings.models, resolve)
     if not written.criterion:
         return replace(resolve(written), name=written.name)
+    checks = _criteria(written, resolve)
+    if written.criterion not in checks:  # A recorded run's settings have replaced the written ones.
+        raise InputError(f"There is no criterion called {written.criterion}.")
+    return checks[written.criterion]
+
+
+def _shortlist(written: CheckSettings, models: Models, resolve: Resolve) -> Check:
+    settings = written.settings
+    served = addresses(models, settings.base_url)
+    with located(written.places.get("models", "")):
+        if settings.model:
+            raise InputError("`models` takes the place of `model`. Unset one of the two.")
+        if not written.needs_labels:
+            raise InputError("`models` compares models on labels. To use one, set `model` to it.")
+        if settings.base_url and settings.base_url not in served.values():
+            raise InputError(
+                "`base-url` must be the address of one provider's `models`. Unset it, and give "
+                "each model its own in the project file, or set a variable such as OPENAI_BASE_URL."
+            )
+    parts: list[Check] = []
+    for model, address in served.items():
+        own = replace(
+            written,
+            name=model,
+            settings=settings.model_copy(update={"model": model, "base_url": address}),
+            inherited=set(written.inherited) - {"model", "base_url"},
+        )
+        checks = _criteria(own, resolve).values() if settings.criteria else [resolve(own)]
+        parts += [replace(each, name=part_name(model, each.criterion)) for each in checks]
+    gate = pick(GateSpec, settings)
+    return Check(parts[0].analysis, gate, name=written.name, shortlist=tuple(parts))
+
+
+def _criteria(written: CheckSettings, resolve: Resolve) -> dict[str, Check]:
+    """The check of each, which knows of the others."""
     checks = {}
     for part in written.parts:
         check = resolve(part.narrowed())
         with located(part.places.get(f"{part.criterion}/", part.places.get("criteria", ""))):
             _refuse_what_cannot_be_shared(part, check)
         checks[part.criterion] = replace(check, name=part.full_name, criterion=part.criterion)
-    if written.criterion not in checks:  # A recorded run's settings have replaced the written ones.
-        raise InputError(f"There is no criterion called {written.criterion}.")
     columns = [each.data.columns for each in checks.values() if each.data]
     labels = tuple(sorted({name for each in columns for name in each.labels}))
     hidden = (*labels, *sorted({name for each in columns for name in each.verdicts}))
@@ -38,7 +77,7 @@ def with_criteria(written: CheckSettings, resolve: Callable[[CheckSettings], Che
         )
         for name, check in checks.items()
     }
-    return replace(parts[written.criterion], criteria=tuple(parts.values()))
+    return {name: replace(each, criteria=tuple(parts.values())) for name, each in parts.items()}
 
 
 def _judges(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from judgecal.config.criteria import NEVER_SHARED, Criteria, own_values, refuse_shared, without
 from judgecal.config.settings import ProjectSettings, Settings, group_of
+from judgecal.config.shortlist import Models, choose_between
 from judgecal.core.limits import MAX_CHECKS, MAX_PROJECT_BYTES
 from judgecal.core.names import INPUT_FILES, option_name, part_name
 from judgecal.core.reading import yaml_words
@@ -35,6 +36,7 @@ SHARED = {name for name, each in FIELDS.items() if group_of(each) == "Running"} 
 LISTS = (
     "watch",
     "criteria",
+    "models",
     "annotator_columns",
     "check_bias",
     "fail_on_regime",
@@ -72,7 +74,9 @@ class CheckSettings:
 
     @property
     def parts(self) -> list["CheckSettings"]:
-        """One for each criterion, or else the check itself."""
+        """One for each criterion, or else the check itself. A shortlist is decided as a whole."""
+        if self.settings.is_shortlist:
+            return [self]
         return [replace(self, criterion=name) for name in self.settings.criteria or [""]]
 
     @property
@@ -203,9 +207,11 @@ class ProjectFile:
         # The option chooses among the file's criteria, whose other label columns stay hidden.
         if written := without((defaults | own.values).get("criteria"), given):
             settings = settings.model_copy(update={"criteria": wanted | written})
+        layers = (self._defaults.values, own.values, {key: getattr(options, key) for key in given})
+        settings = settings.model_copy(update=choose_between(layers, settings.base_url))
         inherited = values.keys() - own.values.keys()
         whole = CheckSettings(settings, name, places, inherited, folder=self._folder)
-        return [part for part in whole.parts if not wanted or part.criterion in wanted]
+        return [part for part in whole.parts if not wanted or part.criterion in ("", *wanted)]
 
     def _read(self, text: str) -> None:
         import yaml
@@ -285,6 +291,8 @@ class ProjectFile:
         try:
             if key == "criteria" and node.tag.endswith(":map"):
                 value: Any = self._read_criteria(entry, place, node)
+            elif key == "models" and node.tag.endswith(":seq"):
+                value = self._read_models(place, node)
             else:
                 with located(place):
                     value = _parse(key, node)
@@ -298,6 +306,19 @@ class ProjectFile:
         elif value and key == "watch":
             value = tuple(Path(os.path.normpath(self._folder / each)).as_posix() for each in value)
         entry.values[key], entry.places[key] = value, place
+
+    def _read_models(self, place: str, node: "yaml.Node") -> Models | None:
+        entries: list[dict[str, object]] = []
+        for each in node.value:
+            members = [("model", self._place(each), each)]
+            if not _is_text(each):
+                members = list(self._members(each, is_settings=True))
+            entries.append({})
+            for key, line, value in members:
+                with located(line):
+                    entries[-1][key] = _parse(key, value)
+        with located(place):
+            return Settings.parse({"models": entries}).models
 
     def _read_criteria(self, entry: _Entry, place: str, node: "yaml.Node") -> Criteria:
         criteria: Criteria = {}

@@ -4,7 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judgecal.config.conflicts import refuse_conflicts, refuse_overrides, refuse_unused
+from judgecal.config.conflicts import (
+    refuse_conflicts,
+    refuse_idle_shortlist,
+    refuse_overrides,
+    refuse_unused,
+)
 from judgecal.config.judges import (
     JudgeSource,
     front_matter,
@@ -18,7 +23,7 @@ from judgecal.config.judges import (
     shared_format,
     with_format,
 )
-from judgecal.config.parts import with_criteria
+from judgecal.config.parts import resolve_parts
 from judgecal.config.project import CheckSettings, serves
 from judgecal.config.settings import Settings, pick
 from judgecal.core.names import ITEM_FILES, TABLE_FILES, option_name
@@ -57,7 +62,7 @@ def resolve(
     def one(written: CheckSettings) -> Check:
         return _resolve(written, judge, judge_b, tables)
 
-    checks = (with_criteria(part, one) for part in CheckSettings(settings).parts)
+    checks = (resolve_parts(part, one) for part in CheckSettings(settings).parts)
     return Project(tuple(checks), pick(RunSpec, settings))
 
 
@@ -66,7 +71,7 @@ def resolve_check(written: CheckSettings, *, options_win: bool = True) -> Check:
 
     Unless `options_win`, it must agree with the options too.
     """
-    return with_criteria(written, lambda each: _resolve_entry(each, options_win))
+    return resolve_parts(written, lambda each: _resolve_entry(each, options_win))
 
 
 def _resolve_entry(written: CheckSettings, options_win: bool) -> Check:
@@ -126,6 +131,7 @@ def _resolve(
         first or load_judge(written, "judge"),
         second or load_judge(written, "judge_b"),
     )
+    refuse_idle_shortlist(settings, first, can_run=source is not None and not second)
     refuse_unused(written, first, second)
     own = own_settings(settings, second or first)
     check = Check(

@@ -7,7 +7,7 @@ from typing import Any
 from judgecal.config.criteria import LONGEST_NAME, OWN_SETTINGS
 from judgecal.config.project import CHECK_NAME, FIELDS, LISTS, SHARED
 from judgecal.config.settings import ProjectSettings
-from judgecal.core.limits import MAX_CRITERIA
+from judgecal.core.limits import MAX_CRITERIA, MAX_MODELS
 from judgecal.core.names import option_name
 
 
@@ -21,6 +21,8 @@ def project_schema() -> dict[str, Any]:
         "propertyNames": {"pattern": f"^[^/]{{1,{LONGEST_NAME}}}$"},
         "additionalProperties": _entry(OWN_SETTINGS),
     }
+    own = _entry(("model", "base_url")) | {"type": ["string", "object"], "required": ["model"]}
+    settings["models"] |= {"items": own, "minItems": 1, "maxItems": MAX_MODELS}
     checks = {
         "description": "The checks, by name. The settings beside `checks` are their defaults.",
         "type": "object",

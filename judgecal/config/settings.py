@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.fields import FieldInfo
 
 from judgecal.config.criteria import Criteria, check_names, refuse_shared, without
+from judgecal.config.shortlist import Models, parse_models
 from judgecal.core.limits import MAX_CATEGORIES
 from judgecal.core.names import INPUT_FILES, JUDGE_FILES, option_name, split_function
 from judgecal.core.reading import PassAt, parse_map, write_map
@@ -212,6 +213,9 @@ class Settings(BaseModel):
     )
     judge_b: Path | None = setting("Validator", None, "A candidate prompt to compare with judge.")
     model_b: str | None = setting("Validator", None, "A candidate model to compare with model.")
+    models: Annotated[Models, BeforeValidator(parse_models), BeforeValidator(_split)] | None = (
+        setting("Validator", None, "A shortlist in place of model: finds the cheapest that passes.")
+    )
     base_labels: Path | None = setting(
         "Validator", None, "An earlier label file: lists the items removed or relabelled since."
     )
@@ -384,8 +388,9 @@ class Settings(BaseModel):
         return cls.parse(valid), errors[0] if errors else None
 
     def for_manifest(self) -> dict[str, object]:
-        # Not a subclass's fields, nor the address: either can hold a credential.
+        # Not a subclass's fields, nor an address: either can hold a credential.
         kept = self.model_dump(mode="json", include=set(Settings.model_fields) - {"base_url"})
+        kept["models"] = self.models and list(self.models)
         return {option_name(name): value for name, value in kept.items()}
 
     @classmethod
@@ -420,6 +425,10 @@ class Settings(BaseModel):
         named = {"judge": self.judge, "judge_b": self.judge_b}
         names = {key: split_function(path)[1] for key, path in named.items() if path}
         return {key: name for key, name in names.items() if name}
+
+    @property
+    def is_shortlist(self) -> bool:
+        return bool(self.models and not self.model)
 
     @property
     def runs_code(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from judgecal.core.names import part_name
 from judgecal.core.prompt import Prompt, ReplyFormat
 from judgecal.core.reading import PassAt, ReadingSpec
 
@@ -273,6 +274,22 @@ class Check:
     """The one that it measures, which also ends its `name`."""
     criteria: tuple["Check", ...] = ()
     """One for each criterion that the same calls serve, its own among them."""
+    shortlist: tuple["Check", ...] = ()
+    """With `models`, one for each model and criterion. It then has no judge of its own."""
+    is_shortlisted: bool = False
+
+    @property
+    def parts(self) -> list["Check"]:
+        """Those of its shortlist, under its own name."""
+        return [
+            replace(
+                each,
+                name=part_name(self.name, each.name),
+                withholds_text=self.withholds_text,
+                is_shortlisted=True,
+            )
+            for each in self.shortlist
+        ]
 
     @property
     def whole_name(self) -> str:
@@ -284,6 +301,7 @@ class Check:
         """Those that it may call, the base's among them."""
         users = (self.candidate, self.baseline, self.probe)
         own = [each.model for each in users if each and each.model]
+        own += [model for each in self.shortlist for model in each.models]
         return own + (self.base.check.models if self.base and self.base.check else [])
 
     @property

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
 from judgecal.core.numbers import money
-from judgecal.errors import RunError
+from judgecal.errors import CapError
 from judgecal.models.apis.base import DEFAULT_MAX_TOKENS
 from judgecal.models.calls import Reply, Request, Tokens
 from judgecal.models.forecast import asks_for_reasoning
@@ -121,7 +121,7 @@ class Budget:
         async with self._lock:
             while error := self._cap_error(reservation := self._worst_case(price, request)):
                 if not self._reservations:
-                    raise RunError(error)
+                    raise CapError(error)
                 self._settled.clear()
                 await self._settled.wait()
         self._commit(reservation)
@@ -144,7 +144,7 @@ class Budget:
             reservation = self._worst_case(price, request, left)
             if error := self._cap_error(reservation):
                 if not reservations:
-                    raise RunError(error)
+                    raise CapError(error)
                 break
             self._commit(reservation)
             reservations.append(reservation)

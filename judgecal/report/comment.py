@@ -83,22 +83,23 @@ def _title(report: Report) -> str:
 
 
 def _is_folded(check: Report, report: Report) -> bool:
-    return bool(report.parts) and not overview.needs_attention(check)
+    return report.has_several_checks and not overview.needs_attention(check)
 
 
 def _parts(
     report: Report, writer: Writer, brief: Writer | None, rows: Mapping[str, str]
 ) -> Iterator[_Part]:
     table = overview.table(report, lambda check: f"{_ICONS[tone(check)]} {result(check)}")
-    yield _Part(_Rank.TABLE, replace(writer, rows=_MOST_CHECKS).write([table]))
+    if not report.shortlist:
+        yield _Part(_Rank.TABLE, replace(writer, rows=_MOST_CHECKS).write([table]))
     for check in overview.in_order(report):
         address = rows.get(check.name, "")
         if _is_folded(check, report):
             yield _Part(_Rank.REST, _folded(check, brief, address))
         else:
-            title = f"#### {prose(_title(check))}" if report.parts else ""
+            title = f"#### {prose(_title(check))}" if report.has_several_checks else ""
             yield from _unfolded(check, title, replace(writer, address=address))
-    if report.parts:
+    if report.has_several_checks:
         yield _Part(_Rank.EVIDENCE, writer.write(bullets(*report.notes)))
     yield _Part(_Rank.EVIDENCE, f"<sub>{prose(outline.usage(report))}</sub>")
 

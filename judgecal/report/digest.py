@@ -1,7 +1,17 @@
 """What a comment says about one check: a screenful in the open, and the rest in folds."""
 
 from judgecal.core.numbers import count
-from judgecal.report import base, changes, cutoff, mistakes, outline, probe, slices, validation
+from judgecal.report import (
+    base,
+    changes,
+    cutoff,
+    mistakes,
+    outline,
+    probe,
+    shortlist,
+    slices,
+    validation,
+)
 from judgecal.report.blocks import Block, Glimpse, bullets, fold, paragraphs
 from judgecal.report.headline import first_lines
 from judgecal.results.report import Report
@@ -16,6 +26,7 @@ def result(check: Report) -> list[Block]:
     """What failed or was accepted, what to do next, and any drift."""
     drift = check.trend.findings if check.trend else ()
     return [
+        *shortlist.summary(check.shortlist),
         *bullets(*outline.suggestion(check), *outline.failures(check)),
         *paragraphs(changes.trend_summary(check)),
         *bullets(*drift),

@@ -1,7 +1,17 @@
 """The sections of the full report, which the Markdown and the page share."""
 
 from judgecal.core.numbers import count, money
-from judgecal.report import base, changes, cutoff, mistakes, overview, probe, slices, validation
+from judgecal.report import (
+    base,
+    changes,
+    cutoff,
+    mistakes,
+    overview,
+    probe,
+    shortlist,
+    slices,
+    validation,
+)
 from judgecal.report.blocks import Block, Fold, Section, bullets, paragraphs, section
 from judgecal.report.escape import code
 from judgecal.report.headline import first_lines, heading, name
@@ -40,8 +50,12 @@ def opening(report: Report) -> list[Block]:
 
 def standing(report: Report) -> list[Block]:
     """A row for each of several checks, and the findings."""
-    table = [overview.table(report)] if report.parts else []
-    return [*table, *bullets(*suggestion(report), *findings(report))]
+    table = [overview.table(report)] if report.has_several_checks else []
+    return [
+        *table,
+        *shortlist.summary(report.shortlist),
+        *bullets(*suggestion(report), *findings(report)),
+    ]
 
 
 def suggestion(report: Report) -> list[str]:
@@ -116,14 +130,15 @@ def notes(report: Report) -> list[str]:
 
 def sections(report: Report, *, folded: bool = False) -> list[Section]:
     """Several checks get a section each, in which their own sections may be `folded`."""
-    checks = [_check_section(check, folded) for check in overview.in_order(report) if report.parts]
-    return [*checks, *_sections(report)]
+    parts = overview.in_order(report) if report.has_several_checks else report.parts
+    noun = "Model" if report.shortlist else "Check"
+    return [*(_check_section(each, noun, folded) for each in parts), *_sections(report)]
 
 
-def _check_section(check: Report, folded: bool) -> Section:
+def _check_section(check: Report, noun: str, folded: bool) -> Section:
     inner = [Fold(each.title, each.blocks) if folded else each for each in sections(check)]
     return Section(
-        f"{'Criterion' if check.criterion else 'Check'} {name(check)}", [*opening(check), *inner]
+        f"{'Criterion' if check.criterion else noun} {name(check)}", [*opening(check), *inner]
     )
 
 

@@ -17,6 +17,7 @@ from judgecal.report import (
     outline,
     overview,
     probe,
+    shortlist,
     slices,
     validation,
 )
@@ -24,6 +25,7 @@ from judgecal.report.blocks import Block, Bullets, Grid, Paragraph, Plot, Table
 from judgecal.report.headline import first_lines, heading, name, tone
 from judgecal.results.probe import Probe
 from judgecal.results.report import Report
+from judgecal.results.shortlist import Shortlist
 
 _COLOURS = {"pass": "green", "caveat": "yellow", "fail": "red"}
 _MOST_FINDINGS = 3
@@ -40,7 +42,8 @@ def print_report(report: Report, console: Console) -> None:
     opening = [*map(_text, first_lines(report)), *([_gauge(plot, colour)] if plot else [])]
     groups: list[Sequence[RenderableType]] = [
         [_text(heading(report), f"bold {colour}"), *opening],
-        *(_checks(report, console.width) if report.parts else _one_check(report)),
+        *_shortlist(report.shortlist, console.width),
+        *(_checks(report, console.width) if report.has_several_checks else _one_check(report)),
         [_facts(report)],
     ]
     for group in filter(None, groups):
@@ -60,7 +63,28 @@ def _one_check(report: Report) -> list[list[RenderableType]]:
 def _checks(report: Report, width: int) -> list[list[RenderableType]]:
     troubled = filter(overview.needs_attention, overview.in_order(report))
     table = _overview(overview.table(report), () if width >= _WIDE else ("Regime", "Cost"))
-    return [[table, *_readings(report)], *map(_trouble, troubled), _findings(outline.notes(report))]
+    lists: list[list[RenderableType]] = []
+    for each in filter(lambda check: check.shortlist, report.checks):
+        lists += [[_text(f"{name(each)}:", "bold")], *_shortlist(each.shortlist, width)]
+    return [
+        [table, *_readings(report)],
+        *lists,
+        *map(_trouble, troubled),
+        _findings(outline.notes(report)),
+    ]
+
+
+def _shortlist(found: Shortlist | None, width: int) -> list[list[RenderableType]]:
+    """A narrow screen gets the table in two halves."""
+    if not found:
+        return []
+    table, second = shortlist.table(found), (shortlist.CHANGE, "Regime", "Latency")
+    columns = zip(table.header, *(row.cells for row in table.rows), strict=True)
+    needed = sum(2 + max(len(escape.unquoted(cell)) for cell in each) for each in columns) - 2
+    halves = [()] if needed <= width else [second, ("Result", "Kappa", shortlist.PRICE)]
+    reasons = _labelled([("•", _text(escape.clip(e, 230))) for e in shortlist.reasons(found)])
+    groups = [[_overview(table, left_out)] for left_out in halves]
+    return [*groups, [_text(shortlist.explanation(found), "dim")], [reasons]]
 
 
 def _trouble(check: Report) -> list[RenderableType]:

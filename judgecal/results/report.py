@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from judgecal.results.base import Result
 from judgecal.results.probe import Probe, Regime
+from judgecal.results.shortlist import Shortlist
 from judgecal.results.usage import Usage
 from judgecal.results.validation import Comparison, LabelChanges, Validation
 from judgecal.stats.estimate import Estimate
@@ -95,9 +96,17 @@ class Report(Result):
     usage: Usage
     notes: tuple[str, ...] = ()
     """What a reader should know about how the run went. They do not touch the gate."""
+    recommended: str | None = None
+    """The name of the part that a shortlist picks."""
+    shortlist: Shortlist | None = None
     parts: tuple["Report", ...] = ()
-    """One for each check or criterion, if several ran. The whole has only gate, usage and notes."""
+    """One for each check, criterion or model, if several ran. The whole has no validation."""
 
     @property
     def checks(self) -> tuple["Report", ...]:
-        return self.parts or (self,)
+        """Those whose gates decide. A shortlist is one, whatever its other models do."""
+        return self.parts if self.has_several_checks else (self,)
+
+    @property
+    def has_several_checks(self) -> bool:
+        return bool(self.parts) and not self.shortlist

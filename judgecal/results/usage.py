@@ -1,5 +1,7 @@
 """What a run spent, or is expected to."""
 
+from collections.abc import Sequence
+
 from judgecal.core.prompt import Message
 from judgecal.results.base import Result
 
@@ -23,6 +25,16 @@ class Usage(Result):
     unrelayed_items: int = 0
     """Those that code judged with no call that judgecal saw. With any, the cost is unknown."""
     models: tuple[ModelUse, ...] = ()
+
+    @classmethod
+    def total(cls, parts: Sequence["Usage"]) -> "Usage":
+        counts = cls.model_fields.keys() - {"cost_usd", "models"}
+        costs = [each.cost_usd for each in parts]
+        return cls(
+            **{name: sum(getattr(each, name) for each in parts) for name in counts},
+            cost_usd=None if None in costs else round(sum(filter(None, costs)), 8),
+            models=tuple(use for each in parts for use in each.models),
+        )
 
 
 class Forecast(Result):

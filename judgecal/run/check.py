@@ -13,7 +13,16 @@ from judgecal.analysis.slicer import check_slice_columns
 from judgecal.core.concurrency import gather_or_cancel
 from judgecal.core.items import Item
 from judgecal.core.specs import Check, JudgeSpec
-from judgecal.errors import RefusedFormatError, RunError, UnknownModelError, located
+from judgecal.errors import (
+    CapError,
+    JudgecalError,
+    MissingKeyError,
+    RefusedFormatError,
+    RunError,
+    UnknownModelError,
+    located,
+    without_addresses,
+)
 from judgecal.judging.judge import UnreadableRepliesError
 from judgecal.models.pool import ModelPool
 from judgecal.models.spending import ACCOUNT, Spending
@@ -30,6 +39,9 @@ WITHHELD = (
     "This repository is public and a file of the items is not in it, so their text and ids and the "
     "judge's replies are withheld. Without the replies, this run cannot be replayed."
 )
+_CHECK_FAULTS = (UnknownModelError, UnreadableRepliesError, RefusedFormatError)
+_MODEL_FAULTS = (RunError, MissingKeyError)
+"""On a shortlist, each model may have its own provider, key and server."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,8 @@ class Run:
     baseline: Paired | None
     probe_runs: Sequence[ProbeRun]
     probe_prompt: str | None
+    parts: Sequence["Run"] = ()
+    """A shortlist's, one for each model and criterion."""
 
 
 class NoRegimeError(RunError):
@@ -64,19 +78,18 @@ class CheckRunner:
         sets: LabelSets,
         *,
         is_alone: bool = True,
-        payer: "CheckRunner | None" = None,
+        spent: Spending | None = None,
     ) -> None:
         """Unless it `is_alone`, a fault of its own model or prompt lets the other checks finish.
 
-        `payer` is its first criterion, whose usage counts the calls of them all.
+        `spent` is that of its first criterion or its model, whose usage counts these calls too.
         """
-        self._check, self._pool, self._pays = check, pool, not payer
-        own = Spending(requests=set() if check.criterion else None)
-        self._spent: Spending = payer._spent if payer else own
+        self._check, self._pool, self._pays = check, pool, not spent
+        self.spent = spent or Spending(requests=set() if check.criterion else None)
         self._own_faults = (
-            () if is_alone else (UnknownModelError, UnreadableRepliesError, RefusedFormatError)
+            _MODEL_FAULTS if check.is_shortlisted else () if is_alone else _CHECK_FAULTS
         )
-        self._fault: RunError | None = None
+        self._fault: JudgecalError | None = None
         self._panels = sets.panels
         self._place = place_of(check)
         self._candidate: JudgeTask | None = None
@@ -122,14 +135,14 @@ class CheckRunner:
 
     async def prepare(self) -> None:
         """Loads the judges that are code."""
-        ACCOUNT.set(self._spent)
+        ACCOUNT.set(self.spent)
         with located(self._place):
             for task in filter(None, (self._candidate, self._baseline)):
                 await task.judge.prepare()
 
     async def ask(self) -> None:
         """Makes every call of the check, overlapping."""
-        ACCOUNT.set(self._spent)
+        ACCOUNT.set(self.spent)
         earlier = self._earlier.task if self._earlier and self._earlier.changes else None
         tasks = (
             self._candidate,
@@ -143,6 +156,8 @@ class CheckRunner:
             try:
                 if not self._fault:
                     await gather_or_cancel(*(task.ask() for task in tasks if task))
+            except CapError:
+                raise
             except self._own_faults as error:
                 self._fault = error
 
@@ -153,7 +168,7 @@ class CheckRunner:
 
     def finish(self) -> Run:
         check, probe, base = self._check, self._probe, self._base
-        usage = self._pool.usage_of(self._spent, check.models)
+        usage = self._pool.usage_of(self.spent, check.models)
         usage = usage if self._pays else Usage(models=usage.models)
         if self._fault:
             report = stopped(check.name, _describe(self._fault, check))
@@ -236,10 +251,10 @@ class CheckRunner:
         return measured
 
 
-def _describe(fault: RunError, check: Check) -> str:
+def _describe(fault: JudgecalError, check: Check) -> str:
     if isinstance(fault, UnknownModelError):  # Its message has the address, which may be a secret.
         names = dict.fromkeys(f"`{model}`" for model in replace(check, base=None).models)
         named = "that the judge asks for" if check.runs_code else " or ".join(names)
         return f"the provider has no model {named}; check the name and the address"
     reply = "withheld" if check.withholds_text else f"`{fault.excerpt.replace('`', '')[:300]}`"
-    return f"{fault.message} {reply}"
+    return without_addresses(f"{fault.message} {reply}" if fault.excerpt else fault.message)

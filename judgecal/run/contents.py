@@ -29,20 +29,30 @@ FORMAT = 1
 def planned_files(checks: Sequence[Check]) -> list[str]:
     """What `run_contents` may hold."""
     names = [*REPORTS, MANIFEST, REPLIES_FILE]
-    for check in checks:
+    for prefix, check in _with_prefixes(checks):
         was = check.base and check.base.check and check.base.check.candidate
         judges = [judge for judge in (check.baseline or was, check.candidate) if judge]
         own = ["report.json", *["items.jsonl"] * bool(judges)]
         own += [f"prompts/{name}" for some in (judges, judges[-1:]) for name in _prompts(some)]
         if check.probe:
             own += ["prompts/probe-prompt.md", *(f"probe/{name}" for name in PROBE_FILES)]
-        names += [_prefix(check, len(checks)) + name for name in own]
+        names += [prefix + name for name in own]
     return names
 
 
-def _prefix(check: Check, checks: int) -> str:
-    names = filter(None, (check.whole_name, check.criterion))
-    return "/".join([CHECKS, *map(folder_name, names), ""]) if checks > 1 else ""
+def _with_prefixes(checks: Sequence[Check]) -> Iterator[tuple[str, Check]]:
+    """Each that has files, with its folder. Models are numbered, since names may fold alike."""
+
+    def folder(*names: str) -> str:
+        return "/".join([CHECKS, *map(folder_name, filter(None, names)), ""])
+
+    for check in checks:
+        models = list(dict.fromkeys(each.whole_name for each in check.shortlist))
+        for each in check.shortlist:
+            model = f"{models.index(each.whole_name) + 1}-{each.whole_name}"
+            yield folder(check.name, model, each.criterion), each
+        if not models:
+            yield folder(check.whole_name, check.criterion) if len(checks) > 1 else "", check
 
 
 def run_contents(whole: ProjectRun, settings: Mapping[str, object], folder: Folder) -> Files:
@@ -51,8 +61,8 @@ def run_contents(whole: ProjectRun, settings: Mapping[str, object], folder: Fold
     if transcript and folder.is_replayed:
         transcript = Transcript(read_run_folder(folder.path))
     parts: dict[str, Iterable[bytes]] = {}
-    for run in whole.runs:
-        prefix = _prefix(run.check, len(whole.runs))
+    runs = (part for run in whole.runs for part in run.parts or [run])
+    for (prefix, _), run in zip(_with_prefixes([r.check for r in whole.runs]), runs, strict=True):
         own = {**_check_contents(run), **({"report.json": _json(run.report)} if prefix else {})}
         parts |= {prefix + name: content for name, content in own.items()}
     prompts = _run_prompts(whole.runs[0]) if len(whole.runs) == 1 else {}

@@ -19,6 +19,8 @@ Loaded = tuple[Dataset, Labels]
 
 
 def place_of(check: Check) -> str:
+    if check.is_shortlisted:  # Its input is every model's, and a model's own errors name it.
+        return f"Criterion {check.criterion}" if check.criterion else ""
     return f"{'Criterion' if check.criterion else 'Check'} {check.name}" if check.name else ""
 
 
@@ -33,7 +35,9 @@ def tail_for(*checks: Check) -> float:
 class LabelSets:
     """Loads the labels of one check and of its base."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_shared: bool = False) -> None:
+        """What `is_shared` by several models is kept, as it always is for criteria."""
+        self._is_shared = is_shared
         self._tables: dict[object, RawTable] = {}
         self._loaded: list[tuple[object, Loaded]] = []
         self.panels: Panels = {}
@@ -41,7 +45,7 @@ class LabelSets:
     def load(self, check: Check) -> LabelSet:
         found = {}
         for each in check.criteria or [check]:
-            with located(place_of(each)):
+            with located(place_of(replace(each, is_shortlisted=check.is_shortlisted))):
                 found[each.criterion] = self._load(each.data, each.label_readings)
                 check_enough_text(*found[each.criterion], each.gate.max_unscored)
         with located(place_of(check)):
@@ -60,11 +64,11 @@ class LabelSets:
 
     def _load(self, data: DataSpec | None, readings: Sequence[ScaleSpec]) -> Loaded:
         assert data
-        if not data.hidden:
+        if not (data.hidden or self._is_shared):
             return load_data(data, readings)
         wanted = data, readings
         if not (loaded := next((each for key, each in self._loaded if key == wanted), None)):
-            loaded = load_data(data, readings, read=self.read)
+            loaded = load_data(data, readings, read=self.read if data.hidden else read_table)
             self._loaded.append((wanted, loaded))
         return loaded
 

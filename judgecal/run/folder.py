@@ -24,11 +24,12 @@ PROBE_RESULTS = (AGGREGATE, "REPORT.md")
 PROBE_FILES = (RUN_FILES, *PROBE_RESULTS)
 REPORTS = ("report.json", "report.md", "report.html", "junit.xml")
 CHECKS = "checks"
-"""Where each check has a folder, if there are several, and in that each of its criteria."""
+"""Where each check has a folder, if there are several, and in that each model and criterion."""
 
 
 def _of_each_check(*names: str) -> list[str]:
-    return [prefix + name for prefix in ("", f"{CHECKS}/*/", f"{CHECKS}/*/*/") for name in names]
+    prefixes = ("", *(f"{CHECKS}/{'*/' * depth}" for depth in (1, 2, 3)))
+    return [prefix + name for prefix in prefixes for name in names]
 
 
 # The probe has a folder of its own, as REPORT.md is report.md where names ignore case.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Protocol
 
@@ -18,6 +19,7 @@ from judgecal.run.check import CheckRunner, Run
 from judgecal.run.criteria import LabelSets
 from judgecal.run.folder import Folder
 from judgecal.run.salvage import keeping_replies
+from judgecal.run.shortlist import ShortlistRunner
 
 
 @dataclass(frozen=True)
@@ -52,20 +54,27 @@ async def run_project(
             await ask_all(checks, pool)
             if project.run.dry_run:
                 return pool.forecast()
+            for each in checks:
+                if isinstance(each, ShortlistRunner):
+                    await each.choose(partial(ask_all, pool=pool))
             runs = [check.finish() for check in checks]
             is_private = any(check.withholds_text for check in project.checks)
             transcript = None if is_private else pool.transcript()
             return ProjectRun(runs, pool.usage(), transcript, pool.take_notes())
 
 
-def _load(checks: Sequence[Check], pool: ModelPool) -> list[CheckRunner]:
+def _load(checks: Sequence[Check], pool: ModelPool) -> list[CheckRunner | ShortlistRunner]:
     """Those of one check's criteria stand together."""
-    runners: list[CheckRunner] = []
+    runners: list[CheckRunner | ShortlistRunner] = []
     for _, parts in groupby(checks, lambda check: check.whole_name):
-        sets, payer = LabelSets(), None
+        sets, spent = LabelSets(), None
         for check in parts:
-            runners.append(CheckRunner(check, pool, sets, is_alone=len(checks) == 1, payer=payer))
-            payer = payer or runners[-1]
+            if check.shortlist:
+                runners.append(ShortlistRunner(check, pool))
+                continue
+            runner = CheckRunner(check, pool, sets, is_alone=len(checks) == 1, spent=spent)
+            runners.append(runner)
+            spent = runner.spent
     return runners
 
 

@@ -90,7 +90,7 @@ class JudgeTask:
         if found := self._suggest([(item, plain[item.id]) for item in on.data.items]):
             paired = replace(paired, suggestion=found.withheld() if withholds_text else found)
         # Loading the price list would slow a run that needs no call and compares nothing.
-        is_compared = self.check.base or self.check.baseline
+        is_compared = self.check.base or self.check.baseline or self.check.is_shortlisted
         return replace(paired, cost_per_item=self.judge.cost_per_item()) if is_compared else paired
 
 
