@@ -101,7 +101,9 @@ def assess(row: Shortlisted, trials: Sequence[Trial], seed: int, tail: float) ->
     broken = [
         (each, rule) for each in trials for rule in each.report.gate.checks if not rule.passed
     ]
-    if failures := [about(each, rule.message) for each, rule in broken if rule.name not in _FOR_WANT_OF_LABELS]:
+    if failures := [
+        about(each, rule.message) for each, rule in broken if rule.name not in _FOR_WANT_OF_LABELS
+    ]:
         return row.model_copy(update=changes | {"standing": "fails", "reason": failures[0]})
     doubts = [(each, rule.message) for each, rule in broken]
     doubts += [

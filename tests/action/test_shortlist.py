@@ -5,13 +5,19 @@ import pytest
 from tests.action.project import (
     ITEMS,
     JUDGE,
+    LABELS,
     LAX,
     PROJECT_FILE,
     UNRELATED,
+    WORKFLOW,
     checks,
+    jsonl,
+    judgecal,
     lax,
     prompt,
     reworded,
+    rows,
+    workflow,
 )
 from tests.action.test_replay import replay
 
@@ -27,8 +33,10 @@ def beside_a_check(project):
     project.main |= project.edit_project("cheaper", **ENTRY)
 
 
-def test_a_run_by_hand_gives_the_table_and_replays(project, tmp_path):
-    result = project.start("workflow_dispatch", **AS_INPUTS).result()
+def test_a_step_gives_the_table_and_replays(project, tmp_path):
+    project.main = {}
+    files = {WORKFLOW: workflow(judgecal(**AS_INPUTS)), JUDGE: prompt(), LABELS: jsonl(rows())}
+    result = project.pull_request(files)
     assert (result.code, result.outputs["recommended"], result.errors) == (0, CHEAP, [])
     assert f"| `{CHEAP}` | Recommended |" in result.summary
     assert replay(project, result, tmp_path / "artifact")["shortlist"] == result.report["shortlist"]
@@ -95,10 +103,11 @@ def test_addresses_come_from_the_base(project, provider):
     def at(model, path):
         return {"model": model, "base-url": f"{provider.origin}/{path}/v1"}
 
-    project.main |= project.edit_project("cheaper", models=[at(CHEAP, "ours")])
+    theirs = at("anthropic:claude", "theirs")
+    project.main |= project.edit_project("cheaper", models=[at(CHEAP, "ours"), theirs])
     result = project.pull_request(project.edit_project("cheaper", models=[at(DEAR, "ours")]))
     assert {call.path for call in result.calls} == {"/ours/v1/chat/completions"}
-    for entry in (at(CHEAP, "new"), at("azure:gpt-4o", "ours")):
+    for entry in (at(CHEAP, "new"), at(CHEAP, "theirs")):
         result = project.pull_request(project.edit_project("cheaper", models=[DEAR, entry]))
         assert (result.code, result.calls) == (1, [])
         assert "`base-url` is new" in project.comment
