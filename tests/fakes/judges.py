@@ -46,7 +46,16 @@ def model_options(server):
 
 
 def command(*arguments):
-    return [sys.executable, "-m", "judgecal", *map(str, arguments)]
+    """A later option replaces an earlier one, so that a test can override its fixture's."""
+    words, kept = list(map(str, arguments)), {}
+    while words:
+        word = words.pop(0)
+        has_value = word[:2] == "--" and "=" not in word and words and words[0][:2] != "--"
+        key = word.partition("=")[0].replace("--no-fail", "--fail").replace("--no-probe", "--probe")
+        kept[key if word[:2] == "--" else len(words)] = (
+            [word, words.pop(0)] if has_value else [word]
+        )
+    return [sys.executable, "-m", "judgecal", *(word for each in kept.values() for word in each)]
 
 
 def judgecal(folder, *arguments):

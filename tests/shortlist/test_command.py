@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import typer.main
@@ -13,7 +14,7 @@ from judgecal.config.resolve import resolve_check
 from judgecal.config.settings import Settings
 from judgecal.core.specs import InputFile
 from judgecal.errors import InputError
-from tests.fakes.judges import judgecal, rows, write_project
+from tests.fakes.judges import command, judgecal, rows, write_project
 from tests.fakes.provider import FakeProvider
 from tests.shortlist.samples import BEST, CLOSE, GOOD, LADDER, WEAK, ladder
 
@@ -123,7 +124,8 @@ def test_a_bad_list_is_refused_with_its_line(tmp_path, files, entry, says):
 
 
 def test_a_repeated_model_points_to_models(tmp_path, server, files):
-    done = judgecal(tmp_path, "check", *files, "--model", GOOD, f"--model={BEST}")
+    line = [*command("check", *files, "--model", GOOD), f"--model={BEST}"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, server.calls) == (2, [])
     assert "--model is given more than once" in done.stderr
     assert "--models a,b" in done.stderr
