@@ -134,8 +134,8 @@ def test_a_repeated_model_points_to_models(tmp_path, server, files):
 def test_no_option_of_any_command_takes_two_values():
     group = typer.main.get_command(app)
     context, tried = typer.Context(group), 0
-    for name, command in group.commands.items():
-        for option in (each for each in command.params if each.param_type_name == "option"):
+    for name, found in group.commands.items():
+        for option in (each for each in found.params if each.param_type_name == "option"):
             flag = option.opts[0]
             twice = [flag, *option.secondary_opts] if option.is_flag else [flag, "a", flag, "b"]
             if len(twice) > 1:
