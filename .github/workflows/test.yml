@@ -42,5 +42,6 @@ jobs:
         with:
           python-version: "3.13" # the image's
       - run: .ci/install-parts
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends libreoffice-calc
       - name: Test with no skip, as root because the tests of file ownership need it
         run: sudo .ci/with-parts make test JUDGECAL_CONTAINERS=1 PYTEST_ADDOPTS=--fail-on-skip

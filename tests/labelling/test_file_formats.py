@@ -109,6 +109,15 @@ def test_new_columns_change_no_other_row(name):
     assert Path(name).read_bytes().decode() == CHANGED[name][0]
 
 
+def test_undo_also_takes_back_the_empty_cells_before_a_new_column():
+    before = CHANGED["blank.csv"][0]
+    file, items = opened("l.csv", before)
+    changes = [file.put(items[0], PASS, annotator="Ann"), file.put(items[1], PASS, code="c")]
+    for change in reversed(changes):
+        file.undo(change)
+    assert Path("l.csv").read_text() == before
+
+
 FRENCH = "id,input,output,label\na,Où est le café préféré ?,À côté de l'école élémentaire,pass\n"
 
 

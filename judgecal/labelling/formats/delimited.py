@@ -67,7 +67,9 @@ class DelimitedDocument(Document):
         self._texts.append(self._edited(empty, cells))
 
     def _update(self, at: int, cells: Cells) -> None:
-        self._texts[at + 1] = self._edited(self._texts[at + 1], cells)
+        self._texts[at + 1] = text = self._edited(self._texts[at + 1], cells)
+        width = len(self._split(text)[0])  # A short row has gained the empty cells between.
+        self.rows[at] = {k: "" for k, place in self._places.items() if place < width} | self.rows[at]
 
     def _remove(self, at: int) -> None:
         if ending := self._split(self._texts.pop(at + 1))[1]:
