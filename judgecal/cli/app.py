@@ -141,6 +141,10 @@ def label(
     second_opinion: Annotated[
         bool, typer.Option("--second-opinion", help="Vote on the items that others have labelled.")
     ] = False,
+    sheet: Annotated[
+        int | None,
+        typer.Option(min=1, help="Open no page: add this many blank rows to a .csv or .xlsx file."),
+    ] = None,
     show: Annotated[str, typer.Option(help="More columns to show, with commas between.")] = "",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's; 0 is any free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
@@ -149,7 +153,7 @@ def label(
     from judgecal.cli.label import PageOptions, label
 
     columns = [each.strip() for each in show.split(",") if each.strip()]
-    options = PageOptions(annotator.strip(), review, second_opinion, columns, port, browser)
+    options = PageOptions(annotator.strip(), review, second_opinion, columns, port, browser, sheet)
     label(given, name, options)
 
 

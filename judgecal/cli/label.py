@@ -31,6 +31,7 @@ from judgecal.labelling.plans import NewItems, Review, Rows, SecondOpinions
 from judgecal.labelling.pool import Pool, draw_items, narrowed
 from judgecal.labelling.server import Page
 from judgecal.labelling.session import Session
+from judgecal.labelling.sheet import add_to_sheet, check_sheet
 from judgecal.labelling.standing import suggests_cut_off
 from judgecal.report.card import columns_seen
 from judgecal.report.escape import plain
@@ -51,6 +52,7 @@ class PageOptions:
     show: Sequence[str]
     port: int
     browser: bool
+    sheet: int | None = None
 
 
 def label(given: Given, name: str | None, options: PageOptions) -> None:
@@ -61,6 +63,11 @@ def label(given: Given, name: str | None, options: PageOptions) -> None:
     with few_collections():
         loaded, file = _load(written)
         _check_options(options, loaded, file)
+        if options.sheet:
+            check_sheet(file, loaded)
+            _say(*add_to_sheet(file, _ask(loaded, file), options.sheet, options.annotator))
+            _say(f"For the verdict, run: {_check_command(given, name, settings, file)}")
+            return
         with _listen(options.port) as listener:
             pool = _ask(loaded, file, chooses=not (options.review or options.second_opinion))
             kind = (
@@ -75,7 +82,7 @@ def label(given: Given, name: str | None, options: PageOptions) -> None:
     if isinstance(plan, Review):
         _say(plan.summary(rows))
     if rows.labelled:
-        _say(f"For the verdict, run: {_check_command(given, name, settings)}")
+        _say(f"For the verdict, run: {_check_command(given, name, settings, file)}")
 
 
 def _load(written: Sequence[CheckSettings]) -> tuple[Unlabelled, LabelFile]:
@@ -105,6 +112,9 @@ def _check_options(options: PageOptions, loaded: Unlabelled, file: LabelFile) ->
     checks, data, has_labels = loaded.project.checks, loaded.data, bool(Rows(file.votes()).labelled)
     conflicts = {
         "Give --review or --second-opinion, not both.": options.review and options.second_opinion,
+        "--sheet adds new items. Leave out --review and --second-opinion.": (
+            options.sheet and (options.review or options.second_opinion)
+        ),
         "--review needs a judge. Set `judge`, `verdicts` or `verdict-column`.": (
             options.review and not checks[0].candidate
         ),
@@ -135,6 +145,8 @@ def _check_options(options: PageOptions, loaded: Unlabelled, file: LabelFile) ->
     for vote in file.votes():
         if vote.code:
             read_code(vote.code, f"In {file.file}, a row")
+    if not (options.review or options.second_opinion):
+        file.check_room()
     if cluster_by := checks[0].analysis.cluster_by:
         find_clusters(data, cluster_by)
 
@@ -214,10 +226,10 @@ async def _serve(session: Session, listener: socket.socket, opens_browser: bool)
         await asyncio.Event().wait()
 
 
-def _check_command(given: Given, name: str | None, settings: Settings) -> str:
-    """The label file has the items' text, so `data` is needed only for its verdicts."""
+def _check_command(given: Given, name: str | None, settings: Settings, file: LabelFile) -> str:
+    """Where the label file has the items' text, `data` is needed only for its verdicts."""
     words, kept = ["judgecal", "check", *filter(None, [name])], dict(given)
-    if settings.verdicts or not settings.is_recorded:
+    if not file.needs_data and (settings.verdicts or not settings.is_recorded):
         kept.pop("data", None)
     if not (settings.judge_name or settings.is_recorded):
         kept["judge"] = "YOUR_JUDGE"

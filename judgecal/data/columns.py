@@ -167,6 +167,12 @@ def giveaways(table: RawTable, labels: Sequence[str]) -> list[str]:
     return [*found, *_nested_labels(table, table.columns, known)]
 
 
+def copies_of(table: RawTable, labels: Sequence[str]) -> list[str]:
+    """The columns, of any name, whose values nearly settle each row's label or verdict."""
+    known = _classes(labels[:SAMPLED_ROWS])
+    return [name for name in table.columns if _gives_away(table, name, known, has_label_name=True)]
+
+
 def _nested_labels(table: RawTable, columns: Sequence[str], labels: Sequence[str]) -> list[str]:
     """Paths such as `metadata.label`, whose values give the label away."""
     if not labels:

@@ -1,7 +1,6 @@
 """A label file that people add to. Every change is on disk before its call returns."""
 
 import json
-import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,17 +16,17 @@ from judgecal.core.specs import DataSpec, InputFile
 from judgecal.core.values import to_text
 from judgecal.data.columns import named_columns
 from judgecal.data.escapes import formats_of, restored
-from judgecal.data.judged import may_hold_reasons
 from judgecal.data.keys import plain_id
 from judgecal.data.labels import MISSING
 from judgecal.data.rows import EmptyTableError, RawTable, read_table
-from judgecal.errors import InputError
+from judgecal.errors import InputError, located
 from judgecal.labelling import disk
+from judgecal.labelling.blind import about_verdicts
 from judgecal.labelling.cells import encode, is_plain_label, moved, spell
 from judgecal.labelling.formats.base import Cells, Document
 from judgecal.labelling.formats.delimited import DelimitedDocument
 from judgecal.labelling.formats.json_file import JsonDocument
-from judgecal.labelling.formats.workbook import WorkbookDocument
+from judgecal.labelling.formats.workbook import WorkbookDocument, fits_excel, too_long_for_excel
 from judgecal.labelling.images import copy_images
 from judgecal.labelling.layout import NEW_FILE, ItemFinder, Layout
 from judgecal.run.unlabelled import Unlabelled
@@ -94,13 +93,30 @@ class LabelFile:
         spec = next(iter(specs.values()))
         if not isinstance(file := spec.known_labels or spec.source, InputFile):
             raise InputError(f"Labels can be saved only in a file. {NEW_FILE}.")
-        data, hidden = loaded.data, (*loaded.data.columns.hidden, *_judges_reasons(loaded))
+        data, hidden = loaded.data, (*loaded.data.columns.hidden, *about_verdicts(loaded))
         data = replace(data, columns=replace(data.columns, hidden=hidden))
         return cls(file, data, loaded.scales, specs)
 
     @property
     def is_sheet(self) -> bool:
         return self._document.is_sheet
+
+    @property
+    def needs_data(self) -> bool:
+        """Whether an older row lacks some of its item's text, which `check` must then be given."""
+        return any(
+            text and not names.cell(row, name)
+            for vote, row in zip(self._votes, self._document.rows, strict=True)
+            if vote.item
+            for name, text in self.layout.cells(vote.item).items()
+        )
+
+    def check_room(self) -> None:
+        """Refuses a workbook at once if any item that may be chosen would not fit in it."""
+        for item in self._data.items if isinstance(self._document, WorkbookDocument) else ():
+            if not all(map(fits_excel, (item.input, *item.outputs, *item.fields.values()))):
+                with located(f"{self._data.source}, {item.place}"):
+                    raise too_long_for_excel(self.file)
 
     def votes(self) -> list[Vote]:
         """The rows that the file has now, blank ones too."""
@@ -130,7 +146,7 @@ class LabelFile:
         annotator = annotator.strip() if self.layout.annotator else ""
         return self._change(lambda: self._put(item, labels, annotator, note, code, corrects))
 
-    def add_blank(self, items: Iterable[tuple[Item, str]]) -> int:
+    def add_blank(self, items: Iterable[tuple[Item, str]], annotator: str = "") -> int:
         """Gives each item a row with its code, unless it has a label or a code. Says how many."""
         wanted = list(items)
 
@@ -139,11 +155,13 @@ class LabelFile:
             rows = {vote.item.id: at for at, vote in enumerate(votes) if vote.item}
             taken = {vote.item.id for vote in votes if vote.item and (vote.labels or vote.code)}
             new = [(item, code) for item, code in wanted if item.id not in taken]
+            who = {layout.annotator: annotator} if layout.annotator and annotator else {}
+            blank = dict.fromkeys(layout.labels.values(), "") | who
             for item, code in new:
                 if item.id in rows:
                     self._set(rows[item.id], {layout.code: code})
                 else:
-                    self._add(item, dict.fromkeys(layout.labels.values(), "") | {layout.code: code})
+                    self._add(item, blank | {layout.code: code})
             if isinstance(self._document, DelimitedDocument):
                 self._document.mark_for_excel()
             return len(new)
@@ -372,18 +390,3 @@ class LabelFile:
             )
         if document.rows:
             document.drop_columns(change.new_columns)
-
-
-def _judges_reasons(loaded: Unlabelled) -> list[str]:
-    """The data's columns that may explain its verdicts, and that no judge here can be using."""
-    data, checks = loaded.data, loaded.project.checks
-    judges = [each for c in checks for each in (c.candidate, c.baseline) if each and each.source]
-    has_verdicts = data.recorded or names.called((*names.VERDICTS, "verdict"), data.columns.hidden)
-    if not has_verdicts or not all(each.prompt for each in judges):
-        return []
-    prompts = (each.prompt for each in judges if each.prompt)
-    shown = " ".join(message.content for prompt in prompts for message in prompt.messages)
-    placeholders = names.fold(" ".join(re.findall(r"\{[^{}]*\}", shown)))
-    return [
-        n for n in data.field_names() if may_hold_reasons(n) and names.fold(n) not in placeholders
-    ]

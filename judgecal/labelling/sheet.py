@@ -1,15 +1,15 @@
 """Adds the next items to a label file as blank rows, for people to fill in with a spreadsheet."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
-from judgecal.analysis.choice import Choice
 from judgecal.core.numbers import count
 from judgecal.core.specs import InputFile
 from judgecal.errors import InputError
 from judgecal.labelling.file import LabelFile
 from judgecal.labelling.formats.workbook import MAX_CELL, fits_excel
+from judgecal.labelling.pool import Pool
 from judgecal.run.files import is_among
 from judgecal.run.unlabelled import Unlabelled
 from judgecal.scales.base import Scale
@@ -32,19 +32,21 @@ def check_sheet(file: LabelFile, loaded: Unlabelled) -> None:
         )
 
 
-def add_to_sheet(
-    file: LabelFile, loaded: Unlabelled, queue: Iterable[Choice], size: int
-) -> list[str]:
+def add_to_sheet(file: LabelFile, pool: Pool, size: int, annotator: str) -> list[str]:
     """Returns what to tell the user, a sentence at a time."""
-    taken = {vote.item.id for vote in file.votes() if vote.item and (vote.labels or vote.code)}
+    loaded, votes = pool.loaded, file.votes()
+    queue = pool.queue(votes, annotator)
+    taken = {vote.item.id for vote in votes if vote.item and (vote.labels or vote.code)}
     chosen = list(islice((each for each in queue if each.item.id not in taken), size))
     # The queue takes the verdicts in turn, so its order would show them.
     random.Random(" ".join(each.code for each in chosen)).shuffle(chosen)
-    if not (added := file.add_blank(chosen) if chosen else 0):
-        return [f"Every item of {loaded.data.source} is in {file.file} already."]
+    is_whole = len(pool.items) == len(loaded.data.items)
+    none_left = "It has every item of the pool." + " Raise `sample` for more." * (not is_whole)
+    if not (added := file.add_blank(chosen, annotator) if chosen else 0):
+        return [f"Nothing was added to {file.file}. {none_left}"]
     lines = [f"Added {count(added, 'item')} to {file.file}."]
     if added < size:
-        lines.append(f"{loaded.data.source} has no more.")
+        lines.append(none_left)
     if (blank := sum(not vote.labels for vote in file.votes())) > added:
         lines.append(f"With the earlier ones, {blank:,} rows now have no label.")
     if not all(

@@ -187,7 +187,7 @@ def test_a_workbook_keeps_its_other_sheets_charts_and_styles():
 def test_a_text_too_long_for_excel_is_refused_and_csv_takes_it():
     records = [ITEMS[0] | {"output": "🙂" * 16_384}]
     file, [item] = opened("l.xlsx", None, records)
-    with pytest.raises(InputError, match=r"can hold 32,767 characters.*\.csv"):
+    with pytest.raises(InputError, match=r"over the 32,767 characters.*\.csv"):
         file.put(item, PASS)
     assert not Path("l.xlsx").exists()
     opened("l.csv", None, records)[0].put(item, PASS)

@@ -144,6 +144,7 @@ def label_all(labels, **given):
     for number, item in enumerate(loaded.data.items):
         file.put(item, FAIL if number % 2 else PASS, annotator="Ann")
         file.put(item, FAIL if number % 2 else PASS, annotator="Bob", note="Why")
+    assert not file.needs_data
 
 
 def labelled(records):
@@ -218,5 +219,6 @@ def test_older_rows_may_leave_their_text_to_the_data(suffix):
     old = {"csv": "id,label\nq0,pass\n", "jsonl": '{"id": "q0", "label": "pass"}\n'}[suffix]
     file, items = opened(f"l.{suffix}", old)
     file.put(items[1], FAIL)
+    assert file.needs_data
     first, second = requests(f"l.{suffix}", judge="judge.md", data="data.jsonl")
     assert ["Answer 0" in first, "Answer 1" in second] == [True, True]

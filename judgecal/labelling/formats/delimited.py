@@ -69,7 +69,9 @@ class DelimitedDocument(Document):
     def _update(self, at: int, cells: Cells) -> None:
         self._texts[at + 1] = text = self._edited(self._texts[at + 1], cells)
         width = len(self._split(text)[0])  # A short row has gained the empty cells between.
-        self.rows[at] = {k: "" for k, place in self._places.items() if place < width} | self.rows[at]
+        self.rows[at] = {k: "" for k, place in self._places.items() if place < width} | self.rows[
+            at
+        ]
 
     def _remove(self, at: int) -> None:
         if ending := self._split(self._texts.pop(at + 1))[1]:

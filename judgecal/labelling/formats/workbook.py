@@ -27,6 +27,13 @@ def fits_excel(text: str) -> bool:
     return len(text) <= MAX_CELL // 2 or len(text.encode("utf-16-le")) // 2 <= MAX_CELL
 
 
+def too_long_for_excel(file: InputFile) -> InputError:
+    return InputError(
+        f"A text is over the {MAX_CELL:,} characters that a cell of {file} can hold. "
+        "Set `labels` to a .csv or .jsonl file."
+    )
+
+
 def _is_listable(word: str) -> bool:
     return bool(re.fullmatch(r"\w[\w /-]*", word))
 
@@ -127,25 +134,21 @@ class WorkbookDocument(Document):
             style = _attribute("s", (cells.pop(at, "") or models.get(at, "")).partition(">")[0])
             start = f'<{x}c r="{get_column_letter(at + 1)}{number}"' + (style and f' s="{style}"')
             if text:
-                cells[at] = f"{start}{self._value(text, name)}</{x}c>"
+                cells[at] = f"{start}{self._value(text)}</{x}c>"
             elif style:
                 cells[at] = f"{start}/>"
         attributes = re.sub(r"\s(r|spans)=([\"']).*?\2", "", row[2]) if row else ""
         inner = "".join(cells[at] for at in sorted(cells))
         self._xml[number] = f'<{x}row r="{number}"{attributes}>{inner}</{x}row>'
 
-    def _value(self, text: str, column: str) -> str:
+    def _value(self, text: str) -> str:
         x = self._prefix
         if isinstance(text, JsonText) and text in ("true", "false"):
             return f' t="b"><{x}v>{int(text == "true")}</{x}v>'
         if isinstance(text, JsonText) and _NUMBER.fullmatch(text):
             return f"><{x}v>{text}</{x}v>"
         if not fits_excel(text):
-            raise InputError(
-                f"A cell of {self._file} can hold {MAX_CELL:,} characters, and an item has more. "
-                "Set `labels` to a .csv or .jsonl file.",
-                f"Column: {column}",
-            )
+            raise too_long_for_excel(self._file)
         inner = f'<{x}t xml:space="preserve">{escape(text, quote=False)}</{x}t>'
         return f' t="inlineStr"><{x}is>{inner}</{x}is>'
 

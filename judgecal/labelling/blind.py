@@ -1,0 +1,34 @@
+"""Finds the data's other columns that would tell a labeller the verdict."""
+
+import re
+
+from judgecal.core import names
+from judgecal.core.judgments import PLAIN
+from judgecal.data.columns import SAMPLED_ROWS, copies_of
+from judgecal.data.judged import may_hold_reasons
+from judgecal.data.rows import RawTable, Row
+from judgecal.run.unlabelled import Unlabelled
+
+_A_JUDGES = re.compile(r"judge|grader|evaluator|verdict|confidence")
+
+
+def about_verdicts(loaded: Unlabelled) -> list[str]:
+    """Never one that this check, or one of its judges, may be using."""
+    data, checks = loaded.data, loaded.project.checks
+    judges = [each for c in checks for each in (c.candidate, c.baseline) if each and each.source]
+    has_verdicts = data.recorded or names.called((*names.VERDICTS, "verdict"), data.columns.hidden)
+    if not has_verdicts or not all(each.prompt for each in judges):
+        return []
+    sample, fields = data.items[:SAMPLED_ROWS], data.field_names()
+    table = RawTable(data.source, tuple(fields), [Row(i.place, dict(i.fields)) for i in sample])
+    found = [name for name in fields if may_hold_reasons(name) or _A_JUDGES.search(name.lower())]
+    for recording in (each for on in loaded.sets.values() for each in on.data.recorded.values()):
+        found += copies_of(table, [recording.replies[PLAIN].get(item.id, "") for item in sample])
+    messages = (m.content for each in judges if each.prompt for m in each.prompt.messages)
+    groups = (each for c in checks for each in (*c.gate.slice_by, c.analysis.cluster_by or ""))
+    used = names.fold("".join([*re.findall(r"\{[^{}]*\}", "".join(messages)), *groups]))
+    return [
+        name
+        for name in found
+        if names.fold(name.partition(".")[0]) not in used and not names.context({name: ""})
+    ]
