@@ -1,6 +1,6 @@
 """What follows from gates: the next step, accepting a failure, and the result of several checks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from judgecal.analysis.gate import DROP, ON_BASE, Measurements, decide
 from judgecal.core.numbers import count
@@ -103,8 +103,13 @@ def accept(report: Report) -> Report:
     return report.model_copy(update={"gate": gate.model_copy(update=changes)})
 
 
-def combine(parts: Sequence[Report], usage: Usage, notes: Sequence[str] = ()) -> Report:
-    """The report of a whole run: that of its one check, or one that holds them all."""
+def combine(
+    parts: Sequence[Report], usage: Usage, notes: Sequence[str] = (), may_fail: Container[str] = ()
+) -> Report:
+    """The report of a whole run: that of its one check, or one that holds them all.
+
+    `may_fail` names the parts that have `fail: false`.
+    """
     if len(parts) == 1:
         return parts[0].model_copy(update={"usage": usage, "notes": (*parts[0].notes, *notes)})
 
@@ -119,6 +124,8 @@ def combine(parts: Sequence[Report], usage: Usage, notes: Sequence[str] = ()) ->
         passed=not failed,
         reason=f"{failed} of {total} {how}" if failed else f"all {total} passed",
         unfinished=is_unfinished,
+        only_reports=bool(failed)
+        and not exit_code((p.gate, p.name not in may_fail) for p in parts),
         failures=gathered("failures"),
         caveats=gathered("caveats"),
         accepted=gathered("accepted"),

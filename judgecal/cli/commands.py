@@ -18,7 +18,7 @@ from judgecal.config.project import (
     project_path,
     read_checks,
 )
-from judgecal.config.resolve import resolve, resolve_check, resolve_data, resolve_folder
+from judgecal.config.resolve import resolve, resolve_checks, resolve_data, resolve_folder
 from judgecal.config.settings import Settings, pick
 from judgecal.core.concurrency import run_until_stopped
 from judgecal.core.reading import ReadingSpec
@@ -57,7 +57,7 @@ def check(
     if project_path(options) and not (settings.project or options.model):
         error = error or InputError(NOTHING_TO_RUN)
     folder = _prepare(settings, written, output, RUN_RESULTS, error)
-    checks = [resolve_check(each) for each in written]
+    checks = resolve_checks(written)
     gone = []
     if base:
         bases = read_base_file(base, options)

@@ -1,7 +1,8 @@
 """Resolves a check into one for each of its criteria and models, all with the same files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 
 from judgecal.config.criteria import NEVER_SHARED
 from judgecal.config.project import CheckSettings
@@ -14,16 +15,19 @@ from judgecal.errors import InputError, located
 Resolve = Callable[[CheckSettings], Check]
 
 
-def resolve_parts(written: CheckSettings, resolve: Resolve) -> Check:
-    """A shortlist, or the check of one criterion. `resolve` takes each part by itself."""
-    if written.settings.models:
-        return _shortlist(written, written.settings.models, resolve)
-    if not written.criterion:
-        return replace(resolve(written), name=written.name)
-    checks = _criteria(written, resolve)
-    if written.criterion not in checks:  # A recorded run's settings have replaced the written ones.
-        raise InputError(f"There is no criterion called {written.criterion}.")
-    return checks[written.criterion]
+def resolve_parts(parts: Iterable[CheckSettings], resolve: Resolve) -> Iterator[Check]:
+    """A check for each of these. `resolve` takes one criterion and one model by itself."""
+    for whole, own in groupby(parts, lambda each: replace(each, criterion="")):
+        names = [each.criterion for each in own]
+        if whole.settings.models:
+            yield _shortlist(whole, whole.settings.models, resolve)
+        elif names == [""]:
+            yield replace(resolve(whole), name=whole.name)
+        # A recorded run's settings may have replaced the written ones.
+        elif lost := set(names) - set(whole.settings.criteria or ()):
+            raise InputError(f"There is no criterion called {min(lost)}.")
+        else:
+            yield from map(_criteria(whole, resolve).__getitem__, names)
 
 
 def _shortlist(written: CheckSettings, models: Models, resolve: Resolve) -> Check:

@@ -1,6 +1,6 @@
 """Resolves settings into the specs of a project and its checks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,16 +62,20 @@ def resolve(
     def one(written: CheckSettings) -> Check:
         return _resolve(written, judge, judge_b, tables)
 
-    checks = (resolve_parts(part, one) for part in CheckSettings(settings).parts)
+    checks = resolve_parts(CheckSettings(settings).parts, one)
     return Project(tuple(checks), pick(RunSpec, settings))
 
 
 def resolve_check(written: CheckSettings, *, options_win: bool = True) -> Check:
+    return resolve_checks([written], options_win=options_win)[0]
+
+
+def resolve_checks(written: Iterable[CheckSettings], *, options_win: bool = True) -> list[Check]:
     """Front matter wins over the project's defaults, and must agree with the check's own entry.
 
     Unless `options_win`, it must agree with the options too.
     """
-    return resolve_parts(written, lambda each: _resolve_entry(each, options_win))
+    return list(resolve_parts(written, lambda each: _resolve_entry(each, options_win)))
 
 
 def _resolve_entry(written: CheckSettings, options_win: bool) -> Check:

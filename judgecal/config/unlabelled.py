@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judgecal.config.project import CheckSettings, read_checks
-from judgecal.config.resolve import resolve_check
+from judgecal.config.resolve import resolve_checks
 from judgecal.config.settings import Settings, pick
 from judgecal.core.specs import Project, RunSpec
 from judgecal.errors import InputError
@@ -23,4 +23,4 @@ def choose_check(options: Settings, name: str | None = None) -> list[CheckSettin
 def resolve_unlabelled(written: Sequence[CheckSettings], *, needs_judge: bool = True) -> Project:
     """The items are those of `data`, or else of `labels`, which need not exist beside `data`."""
     parts = (replace(each, needs_labels=False, needs_judge=needs_judge) for each in written)
-    return Project(tuple(map(resolve_check, parts)), pick(RunSpec, written[0].settings))
+    return Project(tuple(resolve_checks(parts)), pick(RunSpec, written[0].settings))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from judgecal.core.numbers import estimated
@@ -99,9 +100,6 @@ def _price_axis(
 
 
 def _apart(places: Sequence[float]) -> list[float]:
-    """Spreads each crowd of rising places about its middle."""
-    from scipy.optimize import isotonic_regression
-
-    gaps = [_GAP * at for at in range(len(places))]
-    starts = isotonic_regression([place - gap for place, gap in zip(places, gaps, strict=True)]).x
-    return [float(start) + gap for start, gap in zip(starts.clip(2, 98 - gaps[-1]), gaps, strict=True)]
+    """Moves each of these rising places clear of the one before, leaving room for the rest."""
+    pushed = accumulate(places, lambda before, place: max(place, before + _GAP))
+    return [min(place, 100 - _GAP * (len(places) - at - 0.5)) for at, place in enumerate(pushed)]

@@ -21,7 +21,7 @@ def name(report: Report) -> str:
 
 def tone(report: Report) -> str:
     if not report.gate.passed:
-        return "fail"
+        return "caveat" if report.gate.only_reports else "fail"
     return "caveat" if report.gate.caveats or report.gate.accepted else "pass"
 
 
@@ -39,6 +39,8 @@ def result(report: Report) -> str:
     remark = " (not compared)" if report.base and not report.base.is_compared else ""
     if report.gate.unfinished:
         return "Unfinished"
+    if report.gate.only_reports:
+        return "Not blocking"
     if report.gate.passed and report.gate.accepted:
         return f"Passed (accepted){remark}"
     if report.comparison and report.validation and report.validation.verdict != "INCONCLUSIVE":

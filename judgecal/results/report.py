@@ -30,6 +30,8 @@ class Gate(Result):
     threshold: float
     unfinished: bool = False
     """Whether it is the provider's doing that it did not pass. The exit code is then 3."""
+    only_reports: bool = False
+    """Of several checks: whether all that failed have `fail: false`. The exit code is then 0."""
     accepted: tuple[str, ...] = ()
     """The failures that a pull request's label accepted. They are not among `failures`."""
     next_step: str = ""

@@ -34,7 +34,10 @@ class ProjectRun:
 
     @property
     def report(self) -> Report:
-        return combine([*(run.report for run in self.runs), *self.not_run], self.usage, self.notes)
+        may_fail = {run.report.name for run in self.runs if not run.check.gate.fail}
+        may_fail -= {each.name for each in self.not_run}
+        parts = [*(run.report for run in self.runs), *self.not_run]
+        return combine(parts, self.usage, self.notes, may_fail)
 
 
 async def run_project(
