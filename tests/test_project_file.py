@@ -9,6 +9,8 @@ import pytest
 import yaml
 
 from judgecal.config.schema import project_schema
+from judgecal.report.headline import heading
+from judgecal.results.report import Report
 from tests.fakes.judges import PROMPT, judgecal, obedient, rows
 from tests.fakes.provider import FakeProvider
 
@@ -87,6 +89,8 @@ def test_options_override_the_file_and_a_check_overrides_the_defaults(check):
 def test_a_check_that_only_reports_does_not_fail_the_run(check):
     done = check(f"{TWO}    fail: false\n")
     assert (done.returncode, done.report["gate"]["passed"]) == (0, False)
+    assert heading(Report.model_validate(done.report)) == "Not blocking: 1 of 2 checks failed"
+    assert not check(TWO).report["gate"]["only_reports"]
 
 
 def test_front_matter_wins_over_a_default_but_not_silently_over_the_check(check, tmp_path):

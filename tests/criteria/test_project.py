@@ -9,8 +9,9 @@ import yaml
 
 from judgecal.cli.options import named
 from judgecal.config.criteria import OWN_SETTINGS
-from judgecal.config.project import ProjectFile
-from judgecal.config.resolve import resolve_check
+from judgecal.config.parts import resolve_parts
+from judgecal.config.project import CheckSettings, ProjectFile
+from judgecal.config.resolve import resolve, resolve_check
 from judgecal.config.schema import project_schema
 from judgecal.config.settings import Settings
 from judgecal.core.specs import InputFile
@@ -153,3 +154,17 @@ def test_an_estimate_reads_its_own_criterion_and_no_other(server, tmp_path, judg
     for form in (week, [{"verdict": each | {"verdict": "fail"}} for each in week]):
         assert json.loads(estimate(form).stdout)["judged"]["value"] == 0.75
     assert estimate([{"safe": each["safe"]} for each in week]).returncode == 2
+
+
+def test_each_criterion_is_resolved_once():
+    settings = Settings.parse(
+        {"labels": "labels.csv", "verdicts": "verdicts.csv", "criteria": "a,b,c"}
+    )
+    resolved = []
+
+    def one(written):
+        resolved.append(written.criterion)
+        return resolve(written.settings.model_copy(update={"criteria": None})).checks[0]
+
+    assert len(list(resolve_parts(CheckSettings(settings).parts, one))) == 3
+    assert resolved == ["a", "b", "c"]
