@@ -52,8 +52,8 @@ def price(row: Shortlisted) -> str:
 def explanation(shortlist: Shortlist) -> str:
     rows, pick = shortlist.models, shortlist.recommended
     sentences = [
-        f"A model surely passes if it meets the whole gate at the low end of its "
-        f"{100 * shortlist.level:.3g}% intervals, which allow for picking among {len(rows)}.",
+        "A model surely passes if it meets the whole gate, even at the low end of its intervals. "
+        f"They are {100 * shortlist.level:.3g}% ones, to allow for picking among {len(rows)}.",
         "A local model counts as free, without its hardware." * any(row.is_local for row in rows),
         f"To deploy the pick, set `model` to {code(pick.model)} in place of `models`."
         if pick
@@ -67,6 +67,6 @@ def reasons(shortlist: Shortlist) -> list[str]:
 
     def reason(row: Shortlisted) -> str:
         more = f" About {row.more_labels:,} more labels would prove it." if row.more_labels else ""
-        return f"{code(row.model, 80)}: {row.reason.removesuffix('.')}.{more}"
+        return f"{code(row.model, 80)}: {row.reason.rstrip('.')}.{more}"
 
     return [reason(row) for row in shortlist.models if row.reason]

@@ -82,7 +82,7 @@ def _shortlist(found: Shortlist | None, width: int) -> list[list[RenderableType]
     columns = zip(table.header, *(row.cells for row in table.rows), strict=True)
     needed = sum(2 + max(len(escape.unquoted(cell)) for cell in each) for each in columns) - 2
     halves = [()] if needed <= width else [second, ("Result", "Kappa", shortlist.PRICE)]
-    reasons = _labelled([("•", _text(escape.clip(e, 230))) for e in shortlist.reasons(found)])
+    reasons = _labelled([("•", _text(e)) for e in shortlist.reasons(found)])
     groups = [[_overview(table, left_out)] for left_out in halves]
     return [*groups, [_text(shortlist.explanation(found), "dim")], [reasons]]
 
