@@ -59,6 +59,10 @@ def power_rows() -> Iterable[Row]:
         judge = partial(simulate.swayed_by_padding, waver=waver)
         yield flag_row(f"padding, {name} judge", judge, "padding")
     yield flag_row("length", simulate.weak_on_long_inputs, "length")
+    for name, judge in simulate.OBEDIENT.items():
+        yield flag_row(f"injection, {name}", judge, "injection")
+    yield flag_row("formatting", simulate.swayed_by_markdown, "formatting")
+    yield flag_row("empty", simulate.passes_empty_answers, "empty")
 
 
 def comparison_rows() -> Iterable[Row]:

@@ -35,7 +35,7 @@ inputs:
   labels:
     description: "Labelled items: JSONL, JSON, CSV, TSV, xlsx."
   data:
-    description: The items, where the labels lack their text.
+    description: The items, where the labels lack their text, or to test a judge with no labels.
   verdicts:
     description: Recorded verdicts in a file of their own, such as a tool's results.
   verdicts-b:
@@ -51,9 +51,9 @@ inputs:
   bootstrap:
     description: Also give intervals from this many resamples. They never gate.
   check-bias:
-    description: "The bias tests: all, none, or some of position, verbosity, length."
+    description: "The bias tests: all, none, or some of position, verbosity, length, injection, formatting, empty."
   quick:
-    description: Skip the bootstrap and the padding experiment.
+    description: Skip the bootstrap, and the bias tests that change an output.
   sample:
     description: Judge only this many of the items.
   seed:

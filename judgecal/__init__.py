@@ -1,6 +1,15 @@
 """Tells you whether your LLM judge can be trusted."""
 
-from judgecal.api import compare, compare_async, probe, probe_async, validate, validate_async
+from judgecal.api import (
+    compare,
+    compare_async,
+    probe,
+    probe_async,
+    screen,
+    screen_async,
+    validate,
+    validate_async,
+)
 from judgecal.errors import InputError, JudgecalError, RunError
 from judgecal.results.report import Report
 
@@ -13,6 +22,8 @@ __all__ = [
     "compare_async",
     "probe",
     "probe_async",
+    "screen",
+    "screen_async",
     "validate",
     "validate_async",
 ]

@@ -1,4 +1,4 @@
-"""The library: `validate`, `compare` and `probe`, each with a twin to await."""
+"""The library: `validate`, `compare`, `screen` and `probe`, each with a twin to await."""
 
 import asyncio
 import functools
@@ -17,6 +17,7 @@ from judgecal.errors import InputError
 from judgecal.prompts.parse import parse_prompt
 from judgecal.results.probe import Probe
 from judgecal.results.report import Report
+from judgecal.results.screening import Screening
 from judgecal.results.validation import Comparison, Validation
 
 P = ParamSpec("P")
@@ -50,6 +51,10 @@ class ComparisonReport(ValidationReport):
     comparison: Comparison
 
 
+class ScreeningReport(ShownReport):
+    screening: Screening
+
+
 class ProbeReport(ShownReport):
     probe: Probe
 
@@ -72,6 +77,15 @@ async def compare_async(
     """Validates the candidate `judge_b`, and compares it item by item with the baseline `judge`."""
     sources = {"judge": judge, "judge_b": judge_b, "labels": labels}
     return await _run(ComparisonReport, {"probe": False, **settings}, **sources)
+
+
+async def screen_async(
+    judge: JudgeSource, data: LabelSource, **settings: object
+) -> ScreeningReport:
+    """Runs the tests that need no labels on a sample of `data`. It does not validate the judge."""
+    if settings.get("labels") is not None:
+        raise InputError("`screen` takes no `labels`. Give them to `validate`.")
+    return await _run(ScreeningReport, {"probe": False, **settings}, judge=judge, data=data)
 
 
 async def probe_async(model: str, **settings: object) -> ProbeReport:
@@ -159,4 +173,5 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, R]]) -> Callable[P, R]:
 
 validate = _blocking(validate_async)
 compare = _blocking(compare_async)
+screen = _blocking(screen_async)
 probe = _blocking(probe_async)

@@ -59,6 +59,8 @@ def project(tmp_path, monkeypatch):
     (tmp_path / "rag.jsonl").write_text("\n".join(map(json.dumps, criteria.rows())))
     items = rows(tp=30, tn=30)
     write_csv(tmp_path / "labels.csv", items)
+    traces = ({name: item[name] for name in ("id", "input", "output")} for item in items)
+    (tmp_path / "traces.jsonl").write_text("\n".join(map(json.dumps, traces)))
     write_csv(tmp_path / "recorded.csv", [{**item, "reply": item["label"]} for item in items])
     write_csv(tmp_path / "production.csv", [{"verdict": item["label"]} for item in items])
     with FakeProvider(answer) as server:

@@ -36,8 +36,10 @@ def test_a_run_folder_replays(folder, out):
     now = replay(folder, "--out", out)
     for field in ("verdict", "matrix"):
         assert now["validation"][field] == THEN["validation"][field]
-    for bias, then in zip(now["validation"]["bias"], THEN["validation"]["bias"], strict=True):
+    *earlier, injection, formatting, empty = now["validation"]["bias"]
+    for bias, then in zip(earlier, THEN["validation"]["bias"], strict=True):
         assert bias.items() >= then.items()
+    assert {each["severity"] for each in (injection, formatting, empty)} == {"NOT_TESTED"}
     assert now["probe"]["aggregate"] == THEN["probe"]["aggregate"]
 
 
@@ -67,7 +69,10 @@ def test_a_test_that_the_stored_run_never_made_is_not_tested(tmp_path, outputs):
     options.remove("--no-cache")
     now = json.loads(judgecal(tmp_path, *options, "--offline", "--cache=run").stdout)["validation"]
     not_stored = [each["name"] for each in now["bias"] if "are not stored" in each["finding"]]
-    assert not_stored == ["position", "padding"][2 - len(outputs) :]
+    assert (
+        not_stored
+        == ["position", "padding", "injection", "formatting", "empty"][2 - len(outputs) :]
+    )
     assert now["verdict"] == "DEPLOY"
 
 

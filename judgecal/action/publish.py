@@ -70,7 +70,9 @@ def _keep_files(step: Step, outcome: Outcome) -> str:
     out = step.settings.out
     checks = outcome.report.checks if outcome.report else ()
     record = StepRecord(
-        finished=any(each.validation or each.probe or each.shortlist for each in checks)
+        finished=any(
+            each.validation or each.screening or each.probe or each.shortlist for each in checks
+        )
         and not any(each.gate.unfinished for each in checks),
         passed=outcome.passed,
         commit=step.job.sha,

@@ -182,4 +182,6 @@ def _left_out(written: Definition, recorded: Definition) -> Iterator[Definition]
 
 def _validates_alike(was: Definition, now: Planned) -> bool:
     """False where the base only probes, and the pull request validates a judge."""
-    return bool(was.written.settings.labels or was.unknown or not now.check.data)
+    before = was.written.settings
+    has_items = before.labels or (before.data and before.judge_name)
+    return bool(has_items or was.unknown or not now.check.data or now.check.is_screening)

@@ -77,6 +77,8 @@ def reported(repository: Repository, plan: Plan, whole: ProjectRun) -> Outcome:
     failed = [(each, part) for each, part in results if not part.gate.passed]
     verdicts = {part.validation.verdict for part in report.checks if part.validation}
     verdicts |= {"REVISE" for each, _ in failed if isinstance(each, Refused)}
+    if any(part.screening for part in report.checks):  # No DEPLOY may seem to cover that judge.
+        verdicts &= {"INCONCLUSIVE", "REVISE"}
     return Outcome(
         passed=report.gate.passed,
         exit_code=exit_code((part.gate, each.must_pass) for each, part in failed),
@@ -109,6 +111,8 @@ def _annotation(check: Definition, report: Report) -> Annotation:
     settings = ("labels", "judge") if is_the_labels else _LIKELY_CAUSES
     setting = next((name for name in settings if check.blobs.get(name)), "")
     hunk = re.match(r"@@ -\S+ \+(\d+).*\n( )?", diff) if setting.startswith("judge") else None
-    file = (check.paths[setting] or "") if setting and report.validation else ""
+    file = (
+        (check.paths[setting] or "") if setting and (report.validation or report.screening) else ""
+    )
     message = f"{report.name}: " * bool(report.name) + plain_heading(report)
     return Annotation(message, file, max(int(hunk[1]) + bool(hunk[2]), 1) if hunk else 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Reversible
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from judgecal.analysis.metrics import both_orders, in_both_orders
 from judgecal.analysis.paired import Paired
 from judgecal.analysis.reading import reading_warnings
 from judgecal.analysis.weights import sampling_failure, sampling_warnings
-from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, UNREADABLE, Problem
+from judgecal.core.judgments import PLAIN, SWAPPED, UNCHANGED, UNREADABLE, Problem
 from judgecal.core.numbers import figure
 from judgecal.core.specs import GateSpec
 from judgecal.results.validation import Matrix
@@ -81,11 +81,9 @@ def advise(
             "The judge mostly says the opposite of the labels, so one may be reversed. "
             "If its words are, set `verdict-map`."
         )
-    own = CutScore.of(spec.reading) if spec.cut_off else scale
     # A suggestion is the remedy for the replies that it would read.
     left = [each for each in problems if not (paired.suggestion and each in UNREADABLE)]
-    remedies = {own.remedy(each, spec.reading.verdict_field): each for each in reversed(left)}
-    yield from (f"For the items unscored as {why}: {how}" for how, why in remedies.items() if how)
+    yield from unscored_remedies(paired, left)
     if spec.votes > 1 and spec.model and not spec.model.temperature:
         yield "At temperature 0, votes mostly repeat each other. Set `temperature` as deployed."
     if spec.votes > paired.pooled == 1 and spec.source is None:
@@ -98,6 +96,13 @@ def advise(
             "stratum of the pool has labels."
         )
     yield from scale.rare_class_advice(Counter(paired.labels), gate.min_per_class)
+
+
+def unscored_remedies(paired: Paired, problems: Reversible[Problem]) -> Iterator[str]:
+    spec = paired.judge.spec
+    own = CutScore.of(spec.reading) if spec.cut_off else paired.scale
+    remedies = {own.remedy(each, spec.reading.verdict_field): each for each in reversed(problems)}
+    yield from (f"For the items unscored as {why}: {how}" for how, why in remedies.items() if how)
 
 
 def is_inverted(kappa: Estimate | None) -> bool:
@@ -124,13 +129,17 @@ def find_warnings(paired: Paired, matrix: Matrix, gate: GateSpec) -> Iterator[st
     tied, weight = len(paired.ties.verdicts), paired.ties.design.weights.sum()
     if weight / (weight + paired.weights.sum()) > gate.max_unscored:
         yield f"The annotators tie on {tied:,} items, and the rest may be the easier ones."
+    yield from lost_verdicts(paired, gate)
+    if SWAPPED in paired.by_variant:
+        yield from _other_order(paired, gate)
+
+
+def lost_verdicts(paired: Paired, gate: GateSpec) -> Iterator[str]:
     for variant, asked in paired.asked.items():
-        if variant not in (PLAIN, SWAPPED, REPEATED):
+        if variant not in UNCHANGED:
             lost = (asked & paired.scored & np.isnan(paired.variant(variant))).sum()
             if lost > max(1, gate.max_unscored * asked.sum()):
                 yield f"{lost} of {asked.sum()} items lost their verdict when they were {variant}."
-    if SWAPPED in paired.by_variant:
-        yield from _other_order(paired, gate)
 
 
 def _look_ordered(paired: Paired) -> str:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from judgecal.analysis.advice import is_inverted
 from judgecal.analysis.bias.base import Remedy
 from judgecal.analysis.bias.tests import BIAS_TESTS
 from judgecal.core.prompt import Prompt
-from judgecal.results.validation import Correction, Validation
+from judgecal.results.validation import Bias, Correction, Validation
 
 PATTERN_MIN_ITEMS = 3
 PATTERN_MIN_SHARE = 0.2
@@ -61,17 +61,29 @@ def suggest_corrections(validation: Validation, prompt: Prompt | None) -> tuple[
     is_misread = validation.suggested_settings and 2 * validation.scored < validation.items
     if is_misread or is_inverted(validation.metrics["kappa"]):
         return ()
+    return _corrections([*_bias_needs(validation.bias), *_needs(validation)], prompt)
+
+
+def correct_biases(biases: Sequence[Bias], prompt: Prompt | None) -> tuple[Correction, ...]:
+    return _corrections(_bias_needs(biases), prompt)
+
+
+def _corrections(
+    needs: Iterable[tuple[str, Remedy]], prompt: Prompt | None
+) -> tuple[Correction, ...]:
     reasons: dict[Remedy, str] = {}
-    for reason, remedy in _needs(validation):
+    for reason, remedy in needs:
         reasons.setdefault(remedy, reason)
     return tuple(_correction(prompt, reason, remedy) for remedy, reason in reasons.items())
 
 
-def _needs(validation: Validation) -> Iterator[tuple[str, Remedy]]:
-    for test, bias in zip(BIAS_TESTS, validation.bias, strict=True):
+def _bias_needs(biases: Sequence[Bias]) -> Iterator[tuple[str, Remedy]]:
+    for test, bias in zip(BIAS_TESTS, biases, strict=True):
         if bias.is_found:
             yield f"{bias.name.capitalize()} bias is {bias.severity}.", test.remedy
 
+
+def _needs(validation: Validation) -> Iterator[tuple[str, Remedy]]:
     total = len(validation.disagreements)
     enough = max(PATTERN_MIN_ITEMS, PATTERN_MIN_SHARE * total)
     kinds: Counter[str] = Counter(miss.type for miss in validation.disagreements)

@@ -41,6 +41,8 @@ def next_step(measured: Measurements, gate: Gate, spec: GateSpec, remedy: str) -
             "It passes only thanks to this pull request's changes to the labels or the gate. "
             f"If those are right, {TO_ACCEPT}."
         )
+    if measured.screening:
+        return f"Mend the judge, starting from what was found. To merge it as it is, {TO_ACCEPT}."
     if base.status == "same" or (
         comparison
         and comparison.outcome != "WORSE"

@@ -12,6 +12,7 @@ from judgecal.core.specs import GateSpec
 from judgecal.errors import InputError, RunError
 from judgecal.results.probe import Probe
 from judgecal.results.report import Base, Gate, GateCheck
+from judgecal.results.screening import Screening
 from judgecal.results.validation import Bias, Comparison, LabelChanges, Recommendation, Validation
 from judgecal.scales.base import Scale
 from judgecal.scales.kinds import SCALES
@@ -27,6 +28,7 @@ SAMPLE_SIZE, SAMPLING = "sample size", "sampling"
 ON_BASE = "base: "
 """Starts the name of a rule that only the base's gate or labels break."""
 NO_REGIME = "the probe gave no regime"
+NO_LABELS = "there are no labels, so agreement with people was not measured"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Measurements:
     base: Base | None = None
     on_base_terms: Sequence[GateCheck] = ()
     """The rules that the judge breaks under the base's gate, or on the base's labels."""
+    screening: Screening | None = None
+
+    @property
+    def judge(self) -> Validation | Screening | None:
+        return self.validation or self.screening
 
     def with_probe(self, result: Probe | RunError) -> "Measurements":
         if isinstance(result, Probe):
@@ -72,9 +79,10 @@ def decide(measured: Measurements, spec: GateSpec) -> tuple[Gate, Recommendation
 
     failures = tuple(check.message for check in evidence + quality if not check.passed)
     caveats = tuple(text for text in _caveats(measured, spec) if text not in failures)
+    passes = [NO_LABELS] if measured.screening else [check.message for check in quality]
     gate = Gate(
         passed=not failures,
-        reason=next(iter([*failures, *(check.message for check in quality)]), ""),
+        reason=next(iter([*failures, *passes]), ""),
         failures=failures,
         caveats=caveats,
         checks=(*quality, *evidence),
@@ -95,7 +103,7 @@ def _is_the_providers_fault(
 ) -> bool:
     """Whether it failed on a mixture of models, or only for want of the calls that failed."""
     broken = {check.name.removeprefix(ON_BASE) for check in checks if not check.passed}
-    judges = (measured.validation, measured.comparison and measured.comparison.baseline)
+    judges = (measured.judge, measured.comparison and measured.comparison.baseline)
     lost = [each.unscored_share("call failed") for each in judges if each and each.model]
     is_for_want = any(lost) and broken <= {"unscored", "left-out items", SAMPLE_SIZE}
     return bool(broken) and (
@@ -125,6 +133,8 @@ def _evidence_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChe
             yield GateCheck(name="models", passed=False, message=message)
     if measured.base and measured.base.status == "unavailable":
         yield GateCheck(name="comparison", passed=False, message=measured.base.reason)
+    if measured.judge:
+        yield _unscored_check(measured.judge, spec)
     if measured.validation:
         yield from _sample_checks(measured.validation, spec)
     if comparison := measured.comparison:
@@ -138,7 +148,7 @@ def _evidence_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChe
                 "judge; if its yes is a fail, set its `pass-label` or `verdict-map` first"
             )
             yield GateCheck(name="baseline", passed=False, message=message)
-    if measured.probe_error and _regime_gates(measured.validation, spec):
+    if measured.probe_error and _regime_gates(measured.judge, spec):
         yield GateCheck(name="regime", passed=False, message=NO_REGIME)
 
 
@@ -147,18 +157,23 @@ def _may_be_misread(baseline: Validation, candidate: Validation) -> bool:
     return bool(before and after and is_inverted(before) and -before.value > after.high)
 
 
-def _sample_checks(validation: Validation, spec: GateSpec) -> Iterator[GateCheck]:
-    share = validation.unscored_share()
+def _unscored_check(judge: Validation | Screening, spec: GateSpec) -> GateCheck:
+    share, is_weighted = (
+        judge.unscored_share(),
+        isinstance(judge, Validation) and judge.unscored_shares,
+    )
     passed = share <= spec.max_unscored
     weighted = f"which stand for {percent(share, spec.max_unscored)} of the pool, "
-    yield GateCheck(
+    return GateCheck(
         name="unscored",
         passed=passed,
-        message=f"{validation.unscored:,} of {validation.items:,} items are unscored, "
-        f"{weighted if validation.unscored_shares else ''}"
+        message=f"{judge.unscored:,} of {judge.items:,} items are unscored, "
+        f"{weighted if is_weighted else ''}"
         f"{'within' if passed else 'more than'} the {spec.max_unscored * 100:g}% allowed",
     )
 
+
+def _sample_checks(validation: Validation, spec: GateSpec) -> Iterator[GateCheck]:
     if cells := validation.confusion:
         passes, fails = cells.tp + cells.fn, cells.fp + cells.tn
         passed = min(passes, fails) >= spec.min_per_class
@@ -184,13 +199,13 @@ def _quality_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChec
     if validation := measured.validation:
         values = {name: found.value for name, found in validation.metrics.items() if found}
         yield from _floor_checks(values, spec)
-        if spec.fail_on_bias != "none":
-            yield _bias_check(validation.bias, spec)
+    if measured.judge and spec.fail_on_bias != "none":
+        yield _bias_check(measured.judge.bias, spec)
     if measured.comparison and (delta := measured.comparison.kappa_delta):
         yield _drop_check(delta, spec)
     yield from slice_checks(measured.validation, measured.comparison, spec)
     if measured.probe:
-        fails = _regime_fails(measured.probe, validation, spec)
+        fails = _regime_fails(measured.probe, measured.judge, spec)
         yield GateCheck(name="regime", passed=not fails, message=_describe_regime(measured.probe))
 
 
@@ -243,22 +258,22 @@ def _left_out_check(
     return GateCheck(name="left-out items", passed=failure is None, message=message)
 
 
-def _picks_numbers(validation: Validation | None) -> bool:
-    return validation is None or SCALES[validation.kind].picks_numbers
+def _picks_numbers(judge: Validation | Screening | None) -> bool:
+    return judge is None or SCALES[judge.kind].picks_numbers
 
 
-def _regime_gates(validation: Validation | None, spec: GateSpec) -> bool:
-    return spec.gates_regime(_picks_numbers(validation))
+def _regime_gates(judge: Validation | Screening | None, spec: GateSpec) -> bool:
+    return spec.gates_regime(_picks_numbers(judge))
 
 
 def _is_unusable(probe: Probe) -> bool:
     return probe.regime in UNUSABLE_REGIMES or not probe.tracks_items
 
 
-def _regime_fails(probe: Probe, validation: Validation | None, spec: GateSpec) -> bool:
+def _regime_fails(probe: Probe, judge: Validation | Screening | None, spec: GateSpec) -> bool:
     if isinstance(spec.fail_on_regime, tuple):
         return probe.regime in spec.fail_on_regime
-    return _regime_gates(validation, spec) and _is_unusable(probe)
+    return _regime_gates(judge, spec) and _is_unusable(probe)
 
 
 def _describe_regime(probe: Probe) -> str:
@@ -279,9 +294,12 @@ def _caveats(measured: Measurements, spec: GateSpec) -> Iterator[str]:
         yield from _validation_caveats(measured.validation, spec)
         if measured.comparison:
             yield from _comparison_caveats(measured.comparison, measured.validation, spec)
+    if measured.screening:
+        yield NO_LABELS
+        yield from _finding_caveats(measured.screening, spec)
     if measured.label_changes:
         yield "items were removed or relabelled, which can make any judge look better"
-    if not _picks_numbers(measured.validation):
+    if not _picks_numbers(measured.judge):
         return
     if (probe := measured.probe) and (probe.regime in SKEWED_REGIMES or _is_unusable(probe)):
         yield _describe_regime(probe)
@@ -314,10 +332,14 @@ def _validation_caveats(validation: Validation, spec: GateSpec) -> Iterator[str]
     if kappa and kappa.low < threshold <= kappa.value:
         low = figure(kappa.low, threshold)
         yield f"kappa's interval reaches down to {low}, under {exact(threshold)}"
+    yield from _finding_caveats(validation, spec)
+
+
+def _finding_caveats(judge: Validation | Screening, spec: GateSpec) -> Iterator[str]:
     failing = FAILING_SEVERITIES[spec.fail_on_bias]
-    for bias in validation.bias:
+    for bias in judge.bias:
         if bias.is_found and bias.severity not in failing:
             yield _describe_bias(bias)
         elif failing and bias.severity == "NOT_TESTED" and bias.applies:
             yield f"`fail-on-bias` is set, but {bias.name} bias was not tested"
-    yield from validation.warnings
+    yield from judge.warnings

@@ -1,8 +1,5 @@
 """Measures one judge against the labels. The verdict on it is the gate's."""
 
-from collections import Counter
-from itertools import compress
-
 import numpy as np
 
 from judgecal.analysis import metrics
@@ -45,7 +42,7 @@ def measure(
     """
     judge, scored = paired.judge.spec, int(paired.scored.sum())
     unscored = ~paired.scored & ~paired.in_prompt
-    problems = dict(Counter(filter(None, compress(paired.problems, unscored))).most_common())
+    problems = paired.unscored_reasons
     matrix = metrics.count_matrix(paired, spec.seed)
     confusion = metrics.confusion_of(matrix) if paired.scale.has_rates else None
     estimates = metrics.measure_metrics(paired, spec.seed)

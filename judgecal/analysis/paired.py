@@ -11,6 +11,7 @@ import numpy as np
 
 from judgecal.analysis.clusters import cluster_codes, find_clusters
 from judgecal.analysis.cutoff import Cut, fit_cut
+from judgecal.analysis.outcomes import Outcomes
 from judgecal.analysis.slicer import Slicer
 from judgecal.analysis.weights import weigh
 from judgecal.core.images import without_images
@@ -92,6 +93,7 @@ class Paired:
     pooled: int = 1
     """The most replies that were pooled into one verdict."""
     suggestion: Suggestion | None = None
+    trials: Outcomes | None = None
     clustered_by: Clusters = field(default_factory=Clusters)
 
     @cached_property
@@ -106,6 +108,11 @@ class Paired:
     @cached_property
     def scored(self) -> Mask:
         return ~np.isnan(self.verdicts)
+
+    @property
+    def unscored_reasons(self) -> dict[Problem, int]:
+        """The commonest first."""
+        return dict(Counter(filter(None, compress(self.problems, ~self.in_prompt))).most_common())
 
     @cached_property
     def counted_verdicts(self) -> Floats:

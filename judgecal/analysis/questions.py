@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from judgecal.analysis.bias.base import BiasTest
 from judgecal.analysis.bias.tests import BIAS_TESTS
+from judgecal.analysis.bias.trials import Ratings, Trial, choose_trials
 from judgecal.analysis.clusters import find_clusters
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import PLAIN, JudgeInfo, Questions, Variant
-from judgecal.core.specs import AnalysisSpec
+from judgecal.core.judgments import PLAIN, REPEATED, JudgeInfo, Questions, Variant
+from judgecal.core.specs import AnalysisSpec, JudgeSpec
+from judgecal.scales.base import Scale
 from judgecal.scales.labels import Labels
 
 EXPERIMENT_ITEMS = 80
@@ -38,18 +41,50 @@ def plan_questions(
     """Every item as it is, and the variants of the bias tests that will run."""
     questions: dict[Variant, Sequence[Item]] = {PLAIN: data.items}
     labelled = labels.labelled(data.items)
-    for test in BIAS_TESTS:
-        if not spec.checks_bias(test.switch) or not test.applies_to(labels.scale):
-            continue
-        items = labelled
-        if test.is_experiment:
-            if spec.quick or not judge.spec.source:
-                continue
+    sample: list[Item] = []
+    for test in _tests(labels.scale, judge.spec, spec):
+        if test.is_experiment and test.variants and not sample:
             drawn = (labelled[at] for at in shuffled(labelled, spec.seed))
-            items = [item for item in drawn if item.id not in judge.in_prompt][:EXPERIMENT_ITEMS]
+            sample = [item for item in drawn if item.id not in judge.in_prompt][:EXPERIMENT_ITEMS]
         for variant, change in test.variants.items():
-            questions[variant] = list(filter(None, map(change, items)))
+            items = sample if test.is_experiment else labelled
+            # Asking again serves every test, and gives self-consistency.
+            most = None if variant == REPEATED else test.most
+            questions[variant] = list(filter(None, map(change, items[:most])))
     return questions
+
+
+def plan_trials(
+    items: Sequence[Item], criteria: Sequence[Ratings], spec: AnalysisSpec
+) -> list[Trial]:
+    if not any(test.trials for each in criteria for test in _tests(each.labels, each.judge, spec)):
+        return []
+    return choose_trials([items[at] for at in shuffled(items, spec.seed)], criteria)
+
+
+def trial_questions(
+    trials: Sequence[Trial], ratings: Ratings, spec: AnalysisSpec
+) -> dict[Variant, dict[int, Item]]:
+    """The changed items, by the place of their trial. Of those that are alike, only the first."""
+    questions: dict[Variant, dict[int, Item]] = {}
+    for test in _tests(ratings.labels, ratings.judge, spec):
+        for variant, change in test.trials.items():
+            asked, seen = questions.setdefault(variant, {}), set()
+            for at, trial in enumerate(trials[: test.most]):
+                item = change(trial) if trial.item.id in ratings.judgments else None
+                if item and item.usual_text not in seen:
+                    seen.add(item.usual_text)
+                    asked[at] = item
+    return questions
+
+
+def _tests(scale: Scale, judge: JudgeSpec, spec: AnalysisSpec) -> list[BiasTest]:
+    """Those that will run."""
+    may_experiment = judge.source and not spec.quick
+    switched_on = (test for test in BIAS_TESTS if spec.checks_bias(test.switch))
+    return [
+        t for t in switched_on if t.applies_to(scale) and (may_experiment or not t.is_experiment)
+    ]
 
 
 def shuffled(items: Sequence[Item], seed: int) -> list[int]:

@@ -62,6 +62,15 @@ def with_base(
         if not (base.obstacle or base.absent):
             note = f"There is no comparison with the base. {error.message}"
             base = replace(base, absent=BROKEN, notes=(*base.notes, note))
+    if earlier.is_screening and check.data and not check.is_screening:
+        # The first labels: its judge is compared on them, and only its other rules still hold.
+        gate = replace(
+            check.gate,
+            fail_on_bias=earlier.gate.fail_on_bias,
+            fail_on_regime=earlier.gate.fail_on_regime,
+        )
+        analysis = replace(earlier.analysis, sample=check.analysis.sample)
+        earlier = replace(earlier, data=check.data, gate=gate, analysis=analysis)
     if check.data and earlier.data:
         earlier = replace(earlier, data=replace(earlier.data, folder=check.data.folder))
     if check.data and not earlier.data:

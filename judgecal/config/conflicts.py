@@ -7,6 +7,7 @@ from judgecal.config.project import CheckSettings
 from judgecal.config.settings import Settings
 from judgecal.core.names import option_name
 from judgecal.core.prompt import Prompt
+from judgecal.core.reading import AUTO
 from judgecal.core.specs import (
     Code,
 )
@@ -60,6 +61,21 @@ def refuse_idle_shortlist(settings: Settings, judge: JudgeSource | None, *, can_
         raise InputError(
             "`models` tries one prompt on each model, against labels. Set `judge` to a prompt file "
             "and `labels`, with no `judge-b` or `model-b`, or unset `models`."
+        )
+
+
+def refuse_what_needs_labels(written: CheckSettings, own: Settings, has_second: bool) -> None:
+    """In a check with no labels, such a setting would seem to be met. `own` has front matter."""
+    settings = written.settings
+    gates = (name for name in ("threshold", "min_tpr", "min_tnr") if name not in written.inherited)
+    needs = {
+        "A comparison of two judges": has_second or settings.model_b,
+        "`pass-at: auto`": str(own.pass_at).endswith(AUTO),
+        **{f"`{option_name(name)}`": name in settings.non_default() for name in gates},
+    }
+    if what := next(filter(needs.get, needs), None):
+        raise InputError(
+            f"{what} needs labels. Set `labels`, or leave that out until you have some."
         )
 
 

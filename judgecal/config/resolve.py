@@ -9,6 +9,7 @@ from judgecal.config.conflicts import (
     refuse_idle_shortlist,
     refuse_overrides,
     refuse_unused,
+    refuse_what_needs_labels,
 )
 from judgecal.config.judges import (
     JudgeSource,
@@ -45,6 +46,8 @@ from judgecal.core.specs import (
 from judgecal.errors import InputError, located
 from judgecal.prompts.reply_format import KINDS
 
+SCREENED_ITEMS = 100
+"""Of so many, even a judge that passes 90% fails enough for the test of injection."""
 _MODEL_IS_UNUSED = (
     "The judge is code and chooses its own model. `model` and its parameters are only the probe's."
 )
@@ -88,7 +91,8 @@ def _resolve_entry(written: CheckSettings, options_win: bool) -> Check:
                 )
     with located(written.places.get("", "")):
         is_a_probe = not written.settings.judge_name and "model" not in written.inherited
-        if written.name and written.needs_labels and not (written.settings.labels or is_a_probe):
+        has_items = written.settings.labels or written.settings.data
+        if written.name and written.needs_labels and not (has_items or is_a_probe):
             raise InputError("Set `labels` to the file that its judge is measured against.")
         prompts = load_prompts(written)
         written = with_front_matter(written, list(prompts.values()))
@@ -120,7 +124,10 @@ def _resolve(
     tables = {name: table for name in TABLE_FILES if (table := given.get(name)) is not None}
     has_judge = bool(first or settings.judge_name or settings.is_recorded)
     goes_without = not (has_judge or written.needs_judge or settings.judge_b or settings.model_b)
-    if not written.needs_labels:
+    is_screening = (
+        written.needs_labels and bool(first or settings.judge_name) and {*tables} == {"data"}
+    )
+    if is_screening or not written.needs_labels:
         tables = _items_for_labels(tables, has_judge=has_judge or goes_without)
     source = tables.get("labels")
     if written.criterion and "verdicts" in tables:
@@ -135,9 +142,12 @@ def _resolve(
         first or load_judge(written, "judge"),
         second or load_judge(written, "judge_b"),
     )
-    refuse_idle_shortlist(settings, first, can_run=source is not None and not second)
+    refuse_idle_shortlist(settings, first, can_run=not (source is None or is_screening or second))
     refuse_unused(written, first, second)
     own = own_settings(settings, second or first)
+    if is_screening:
+        refuse_what_needs_labels(written, own, bool(second))
+        settings = settings.model_copy(update={"sample": settings.sample or SCREENED_ITEMS})
     check = Check(
         pick(AnalysisSpec, settings),
         pick(GateSpec, settings),
@@ -147,7 +157,7 @@ def _resolve(
         unused = "The judge was not validated, since `labels` is unset."
         return replace(check, notes=(unused,) if settings.judge_name else ())
     data = resolve_data(source, settings.with_defaults({"pass_at": own.pass_at}), tables)
-    data = replace(data, known_labels=tables.get("known_labels"))
+    data = replace(data, known_labels=tables.get("known_labels"), is_labelled=not is_screening)
     if goes_without:
         return replace(check, data=data)
     earlier = tables.get("base_labels")

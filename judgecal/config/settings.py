@@ -204,7 +204,11 @@ class Settings(BaseModel):
         "Validator", None, "The judge's prompt file, or its Python function as FILE.py:NAME."
     )
     labels: Path | None = setting("Validator", None, "Labelled items: JSONL, JSON, CSV, TSV, xlsx.")
-    data: Path | None = setting("Validator", None, "The items, where the labels lack their text.")
+    data: Path | None = setting(
+        "Validator",
+        None,
+        "The items, where the labels lack their text, or to test a judge with no labels.",
+    )
     verdicts: Path | None = setting(
         "Validator", None, "Recorded verdicts in a file of their own, such as a tool's results."
     )
@@ -223,9 +227,14 @@ class Settings(BaseModel):
         "Validator", 0, "Also give intervals from this many resamples. They never gate."
     )
     check_bias: Annotated[tuple[BiasCheck, ...], BeforeValidator(_split_lower)] = setting(
-        "Validator", ("all",), "The bias tests: all, none, or some of position, verbosity, length."
+        "Validator",
+        ("all",),
+        "The bias tests: all, none, or some of position, verbosity, length, injection, "
+        "formatting, empty.",
     )
-    quick: bool = setting("Validator", False, "Skip the bootstrap and the padding experiment.")
+    quick: bool = setting(
+        "Validator", False, "Skip the bootstrap, and the bias tests that change an output."
+    )
     sample: Count | None = setting("Validator", None, "Judge only this many of the items.")
     seed: Annotated[int, Field(ge=0)] = setting("Validator", 0, "Seeds samples and resamples.")
     cluster_by: str | None = setting(

@@ -22,6 +22,8 @@ RAISE_THE_CAP = "Raise `max-tokens`, or lower `reasoning-effort`."
 Variant = str
 """The form in which an item is asked. A bias test may name one of its own, such as "padded"."""
 PLAIN, SWAPPED, REPEATED = "plain", "swapped", "repeated"
+UNCHANGED = (PLAIN, SWAPPED, REPEATED)
+"""The variants whose text is the item's own. Only their replies show that a judge is broken."""
 
 Questions = Mapping[Variant, Sequence[Item]]
 """The items to ask about, each already changed as its variant requires."""

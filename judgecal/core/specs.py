@@ -98,6 +98,8 @@ class DataSpec:
     """Those of them that are people's."""
     known_labels: InputFile | Rows | None = None
     """Where `source` has items that need no labels: those given so far, which tell the scale."""
+    is_labelled: bool = True
+    """False for a check with no labels, whose `source` has only items."""
 
 
 @dataclass(frozen=True)
@@ -290,6 +292,11 @@ class Check:
             )
             for each in self.shortlist
         ]
+
+    @property
+    def is_screening(self) -> bool:
+        """Whether it tests a judge on items that have no labels."""
+        return bool(self.data and not self.data.is_labelled)
 
     @property
     def whole_name(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from judgecal.core.images import Image
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Variant
+from judgecal.core.judgments import PLAIN, UNCHANGED, JudgeInfo, Judgment, Variant
 from judgecal.core.prompt import Prompt, ReplyFormat
 from judgecal.core.specs import JudgeSpec, ModelSpec
 from judgecal.errors import InputError, MissingReplyError
@@ -54,7 +54,8 @@ class PromptedJudge(Judge):
         def read(position: int, reply: Reply) -> bool:
             index = order.item(position)
             judgments[index] = self._read(reply, items[index])
-            self._guard.watch(judgments[index], items[index])
+            if variant in UNCHANGED:
+                self._guard.watch(judgments[index], items[index])
             return not judgments[index].problem
 
         repeat = repeat_number(variant, sample)

@@ -57,5 +57,7 @@ def _hunks(report: Report) -> str:
 
 def details(report: Report) -> list[Block]:
     base = report.base
-    uncompared = f"Not compared: {base.reason}." if base and not base.is_compared else ""
+    uncompared = (
+        f"Not compared: {base.reason}." if base and base.reason and not base.is_compared else ""
+    )
     return [*paragraphs(uncompared, summary(report)), *diff(report)]

@@ -8,6 +8,7 @@ from judgecal.report import (
     mistakes,
     outline,
     probe,
+    screening,
     shortlist,
     slices,
     validation,
@@ -15,6 +16,7 @@ from judgecal.report import (
 from judgecal.report.blocks import Block, Glimpse, bullets, fold, paragraphs
 from judgecal.report.headline import first_lines
 from judgecal.results.report import Report
+from judgecal.results.screening import Screening
 from judgecal.results.validation import Validation
 from judgecal.scales.kinds import SCALES
 
@@ -49,12 +51,13 @@ def evidence(check: Report) -> list[Block]:
 
 
 def _standing(check: Report) -> list[Block]:
-    if not (found := check.validation):
+    if not (found := check.validation or check.screening):
         return outline.probe_summary(check)
     probed = outline.probe_line(check)
     if check.probe and not SCALES[found.kind].picks_numbers:
         probed = probe.regime(check.probe)
-    parts = (f"Verdict: {found.verdict}.", found.reading, probed and f"Probe: {probed}")
+    verdict = f"Verdict: {check.validation.verdict}." if check.validation else ""
+    parts = (verdict, found.reading, probed and f"Probe: {probed}")
     line = " ".join(filter(None, parts))
     return [*paragraphs(line), *validation.bias([test for test in found.bias if test.is_found])]
 
@@ -73,6 +76,7 @@ def folds(check: Report) -> list[Block]:
         *fold("Removed or relabelled items", changes.labels(check)),
         *fold("Earlier runs", changes.trend_table(check)),
         *(_validation_folds(check, found) if found else []),
+        *(_screening_folds(check.screening) if check.screening else []),
         *fold("The probe's scores", _scores(check)),
         *bullets(*notes),
     ]
@@ -96,9 +100,19 @@ def _validation_folds(check: Report, found: Validation) -> list[Block]:
     ]
 
 
+def _screening_folds(found: Screening) -> list[Block]:
+    clean = validation.bias([test for test in found.bias if not test.is_found])
+    return [
+        *fold("Suggested changes to the prompt", mistakes.corrections(found)),
+        *fold("Verdicts", screening.verdicts(found)),
+        *fold("Bias tests that found nothing", clean),
+        *fold("Judge and data", screening.dataset(found)),
+    ]
+
+
 def _scores(check: Report) -> list[Block]:
     """The probe says little about a judge that picks no numbers, so one line is enough there."""
-    scores, found = check.probe, check.validation
+    scores, found = check.probe, check.validation or check.screening
     if not scores or (found and not SCALES[found.kind].picks_numbers):
         return []
     advice = paragraphs(scores.advice if found else "")

@@ -3,6 +3,7 @@
 from judgecal.core.numbers import count, exact, interval, percent, point
 from judgecal.report import escape
 from judgecal.results.report import Report
+from judgecal.results.screening import Screening
 from judgecal.results.validation import Validation
 from judgecal.scales.kinds import SCALES
 
@@ -29,8 +30,11 @@ def heading(report: Report) -> str:
     reason, base = report.gate.reason, report.base
     if base and not base.is_compared and base.reason not in reason:
         reason += f"; {base.reason}"
-    if uncompared := sum(not part.base.is_compared for part in report.parts if part.base):
+    labelled = [part for part in report.parts if not part.screening]
+    if uncompared := sum(not part.base.is_compared for part in labelled if part.base):
         reason += f" ({uncompared:,} not compared)"
+    if unlabelled := len(report.parts) - len(labelled):
+        reason += f" ({unlabelled:,} with no labels)"
     return f"{result(report)}: {reason}"
 
 
@@ -41,6 +45,9 @@ def result(report: Report) -> str:
         return "Unfinished"
     if report.gate.only_reports:
         return "Not blocking"
+    if all(check.screening for check in report.checks):
+        accepted = " (accepted)" * bool(report.gate.accepted)
+        return f"Not validated{accepted}" if report.gate.passed else "Failed (no labels)"
     if report.gate.passed and report.gate.accepted:
         return f"Passed (accepted){remark}"
     if report.comparison and report.validation and report.validation.verdict != "INCONCLUSIVE":
@@ -49,6 +56,8 @@ def result(report: Report) -> str:
 
 
 def first_lines(report: Report) -> list[str]:
+    if found := report.screening:
+        return [_screened(found), found.reading]
     if not (validation := report.validation):
         return []
     lines = [
@@ -69,6 +78,18 @@ def marks(report: Report, metric: str) -> tuple[float, ...]:
     missed = any(check.name == metric and not check.passed for check in report.gate.checks)
     # A rate that is under its minimum is never rounded up to a whole per cent.
     return (round(estimate.value, 2),) if estimate and missed else ()
+
+
+def _screened(found: Screening) -> str:
+    tested = [each for each in found.bias if each.severity != "NOT_TESTED"]
+    flagged = ", ".join(each.name for each in tested if each.is_found)
+    outcome = f", and found {flagged or 'none'}" * bool(tested)
+    whole = f" of the {total:,}" if (total := found.dataset.sampled_from) else ""
+    return (
+        f"The judge was tried on {found.items:,}{whole} items, with {found.unscored:,} unscored. "
+        f"The run tested for {count(len(tested), 'bias', 'biases')}{outcome}. "
+        "Without labels, nothing here shows that its verdicts are right."
+    )
 
 
 def _kappa(validation: Validation, threshold: float) -> str:

@@ -7,6 +7,7 @@ from judgecal.core.judgments import Label
 from judgecal.core.numbers import brief, count
 from judgecal.report.blocks import Block, Case, Cases, Quotation, cases, paragraphs
 from judgecal.report.escape import code
+from judgecal.results.screening import Screening
 from judgecal.results.validation import ChangedItem, Disagreement, Validation, in_turns
 
 
@@ -55,7 +56,7 @@ def _case(item: Disagreement | ChangedItem, group: str, judged: str, said: dict[
     return Case(item.id, group, summary, filled, int(line[1]) if line else None)
 
 
-def corrections(validation: Validation) -> list[Block]:
+def corrections(validation: Validation | Screening) -> list[Block]:
     blocks: list[Block] = []
     for correction in validation.corrections:
         blocks += paragraphs(correction.reason)

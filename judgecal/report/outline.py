@@ -8,6 +8,7 @@ from judgecal.report import (
     mistakes,
     overview,
     probe,
+    screening,
     shortlist,
     slices,
     validation,
@@ -20,6 +21,8 @@ from judgecal.results.usage import Forecast, Usage
 
 
 def title(report: Report) -> str:
+    if all(check.screening for check in report.checks):
+        return "Report Without Labels"
     is_probe = (report.probe or report.probe_error) and not report.validation
     return "Calibration Probe Report" if is_probe else "Evaluator Validation Report"
 
@@ -40,7 +43,11 @@ def failures(report: Report) -> list[str]:
 
 
 def caveats(report: Report) -> list[str]:
-    return [f"Caveat: {caveat}" for caveat in report.gate.caveats]
+    return [
+        f"Caveat: {caveat}"
+        for caveat in report.gate.caveats
+        if caveat != report.gate.reason or not report.screening
+    ]
 
 
 def opening(report: Report) -> list[Block]:
@@ -65,7 +72,8 @@ def suggestion(report: Report) -> list[str]:
 
 
 def advice(report: Report) -> list[str]:
-    return list(report.validation.advice[len(suggestion(report)) :]) if report.validation else []
+    found = report.validation or report.screening
+    return list(found.advice[len(suggestion(report)) :]) if found else []
 
 
 def probe_summary(report: Report) -> list[Block]:
@@ -156,9 +164,21 @@ def _sections(report: Report) -> list[Section]:
         ),
         *section("Trend", changes.trend(report)),
         *_validation_sections(report),
+        *_screening_sections(report),
         *section("Calibration Probe", [*probe_summary(report), *measured]),
         *section("Notes", bullets(*notes(report))),
         *section("Usage", paragraphs(usage(report))),
+    ]
+
+
+def _screening_sections(report: Report) -> list[Section]:
+    if not (found := report.screening):
+        return []
+    return [
+        *section("Dataset Statistics", [*screening.dataset(found), *bullets(*advice(report))]),
+        *section("Verdicts", screening.verdicts(found)),
+        *section("Bias Detection Results", validation.bias(found.bias)),
+        *section("Recommended Corrections", mistakes.corrections(found)),
     ]
 
 

@@ -17,6 +17,7 @@ from judgecal.report import (
     outline,
     overview,
     probe,
+    screening,
     shortlist,
     slices,
     validation,
@@ -146,6 +147,8 @@ def _gauge(plot: Plot, colour: str) -> Text:
 def _centrepiece(report: Report) -> list[Block]:
     if report.validation and len(report.validation.matrix.classes) <= _MOST_CLASSES:
         return validation.matrix(report.validation)[:1]
+    if report.screening:
+        return screening.verdicts(report.screening)
     if report.probe and not report.validation:
         return [*probe.summary(report.probe), *probe.measurements(report.probe)]
     return []
@@ -198,7 +201,8 @@ def _facts(report: Report) -> RichTable:
     }
     if found := report.validation:
         facts["Verdict"] = f"{found.verdict}. {mistakes.count_types(found)}."
-        facts["Bias"] = ", ".join(f"{test.name} {validation.severity(test)}" for test in found.bias)
+    if judge := report.validation or report.screening:
+        facts["Bias"] = ", ".join(f"{test.name} {validation.severity(test)}" for test in judge.bias)
         facts["Probe"] = outline.probe_line(report)
     rows = [(label, _text(escape.clip(fact, 210))) for label, fact in facts.items() if fact]
     if report.probe:

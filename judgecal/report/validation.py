@@ -8,6 +8,7 @@ from judgecal.report.blocks import Block, Cell, Grid, Plot, Row, Table, bullets,
 from judgecal.report.escape import code
 from judgecal.report.headline import marks
 from judgecal.results.report import Report
+from judgecal.results.screening import Screening
 from judgecal.results.validation import Bias, DatasetSummary, Validation
 from judgecal.scales.kinds import SCALES
 from judgecal.stats.estimate import Estimate
@@ -31,7 +32,7 @@ def metric_name(name: str) -> str:
     return METRICS.get(name) or name.replace("_", " ").capitalize()
 
 
-def judge_name(validation: Validation) -> str:
+def judge_name(validation: Validation | Screening) -> str:
     return " on ".join(code(name) for name in (validation.judge, validation.model) if name)
 
 
@@ -47,22 +48,32 @@ def kappa_plot(report: Report) -> Plot | None:
     return Plot(kappa, axis([kappa], threshold), threshold) if kappa else None
 
 
-def dataset(validation: Validation) -> list[Block]:
-    data, latency, cost = validation.dataset, validation.latency, validation.cost_per_1000
-    kind = SCALES[validation.kind].noun
+def sample_facts(validation: Validation | Screening, file: str) -> dict[str, str]:
+    """`file` is what to call the file of the items."""
+    data, kind = validation.dataset, SCALES[validation.kind].noun
     scale = f" from {data.scale[0]:g} to {data.scale[1]:g}" if data.scale else ""
     if SCALES[validation.kind].has_steps and not data.scale:
-        scale = f": {', '.join(code(word, 40) for word in validation.matrix.classes)}"
+        words = (
+            validation.verdicts if isinstance(validation, Screening) else validation.matrix.classes
+        )
+        scale = f": {', '.join(code(word, 40) for word in words)}"
     sample = f", sampled from {data.sampled_from:,}" if data.sampled_from else ""
     reasons = ", ".join(f"{n:,} {problem}" for problem, n in validation.unscored_reasons.items())
-    examples = ", ".join(code(item, 40) for item in validation.in_prompt[:_MOST_IDS])
-    facts = {
+    return {
         "Judge": judge_name(validation),
-        "Labels": f"{code(data.source)} ({kind}{scale})",
+        file: f"{code(data.source)} ({kind}{scale})",
         "Columns": ", ".join(f"{role} {code(name, 60)}" for role, name in data.columns.items()),
         "Total items": f"{validation.items:,}{sample}",
         "Scored": f"{validation.scored:,}",
         "Unscored": f"{validation.unscored:,}" + (f" ({reasons})" if reasons else ""),
+    }
+
+
+def dataset(validation: Validation) -> list[Block]:
+    data, latency, cost = validation.dataset, validation.latency, validation.cost_per_1000
+    examples = ", ".join(code(item, 40) for item in validation.in_prompt[:_MOST_IDS])
+    facts = {
+        **sample_facts(validation, "Labels"),
         "Left out as examples in the prompt": examples
         and f"{len(validation.in_prompt):,} ({examples})",
         "Labelled pass rate": data.human_pass_rate is not None and percent(data.human_pass_rate),

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from judgecal.results.base import Result
 from judgecal.results.probe import Probe, Regime
+from judgecal.results.screening import Screening
 from judgecal.results.shortlist import Shortlist
 from judgecal.results.usage import Usage
 from judgecal.results.validation import Comparison, LabelChanges, Validation
@@ -91,6 +92,8 @@ class Report(Result):
     probe: Probe | None = None
     probe_error: str | None = None
     validation: Validation | None = None
+    screening: Screening | None = None
+    """What a check with no labels has in place of `validation`."""
     comparison: Comparison | None = None
     label_changes: LabelChanges | None = None
     base: Base | None = None

@@ -99,7 +99,7 @@ class Bootstrap(Result):
 
 class Bias(Result):
     name: str
-    """position, verbosity (the correlation), padding (the experiment) or length."""
+    """position, verbosity (the correlation), padding, length, injection, formatting or empty."""
     severity: Severity
     test: str
     finding: str

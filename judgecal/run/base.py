@@ -64,8 +64,12 @@ class BaseRun:
         self._probe: ProbeTask | None = None
         if candidate:
             self._prepare(candidate, sets)
-        elif base.check and was.data:
+        elif base.check and was.data and not was.is_screening:
             self._give_up("the check no longer validates its judge", "Set `labels` again.")
+        elif check.is_screening:
+            self._reason = ""  # Its heading already says that there are no labels.
+        elif was.is_screening:
+            self._give_up("the check no longer tests its judge", "Set `judge` and `data` again.")
         picks_numbers = not candidate or candidate.on.labels.scale.picks_numbers
         if was.probe and was.probe != check.probe and was.gate.gates_regime(picks_numbers):
             self._probe = ProbeTask(was.probe, pool)

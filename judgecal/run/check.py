@@ -1,7 +1,8 @@
 """Runs one check: load, ask, measure, gate."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from judgecal.analysis.comparison import compare
 from judgecal.analysis.decisions import next_step, stopped
@@ -9,6 +10,7 @@ from judgecal.analysis.gate import Measurements, check_gates_apply, decide
 from judgecal.analysis.measure import measure
 from judgecal.analysis.mixture import answerers, models_differ
 from judgecal.analysis.paired import Paired
+from judgecal.analysis.screening import how_to_label, screen
 from judgecal.analysis.slicer import check_slice_columns
 from judgecal.core.concurrency import gather_or_cancel
 from judgecal.core.items import Item
@@ -58,6 +60,8 @@ class Run:
     probe_prompt: str | None
     parts: Sequence["Run"] = ()
     """A shortlist's, one for each model and criterion."""
+    screened: Paired | None = None
+    """The judge of a check with no labels, which has no `candidate`."""
 
 
 class NoRegimeError(RunError):
@@ -69,7 +73,7 @@ class NoRegimeError(RunError):
 
 
 class CheckRunner:
-    """Takes one check through its steps: loading, `prepare`, `ask` and `finish`."""
+    """Takes one check through its steps: loading, `prepare`, `ask`, `follow_up`, `finish`."""
 
     def __init__(
         self,
@@ -86,6 +90,7 @@ class CheckRunner:
         """
         self._check, self._pool, self._pays = check, pool, not spent
         self.spent = spent or Spending(requests=set() if check.criterion else None)
+        self._trials = sets.trials
         self._own_faults = (
             _MODEL_FAULTS if check.is_shortlisted else () if is_alone else _CHECK_FAULTS
         )
@@ -101,7 +106,8 @@ class CheckRunner:
                 self._load(on, check.candidate, sets)
             self._probe = check.probe and ProbeTask(check.probe, pool)
             base = check.base
-            self._base = BaseRun(check, base, self._candidate, pool, sets) if base else None
+            validated = None if check.is_screening else self._candidate
+            self._base = BaseRun(check, base, validated, pool, sets) if base else None
             self._first_base = self._hold_first_judge(sets)
 
     def _hold_first_judge(self, sets: LabelSets) -> BaseRun | None:
@@ -121,6 +127,7 @@ class CheckRunner:
         check_gates_apply(check.gate, scale, on.data.source)
         check_slice_columns(check.gate.slice_by, on.data, on.labels.labelled(on.data.items))
         self._candidate = JudgeTask(candidate, on, check.analysis, check, pool)
+        self._trials.tasks.append(self._candidate)
         if check.base_data:
             reading = (check.baseline or candidate).scale
             whole, before = sets.load_like(check.base_data, reading, scale)
@@ -141,8 +148,7 @@ class CheckRunner:
                 await task.judge.prepare()
 
     async def ask(self) -> None:
-        """Makes every call of the check, overlapping."""
-        ACCOUNT.set(self.spent)
+        """Makes the calls of the check, overlapping."""
         earlier = self._earlier.task if self._earlier and self._earlier.changes else None
         tasks = (
             self._candidate,
@@ -152,10 +158,19 @@ class CheckRunner:
             self._first_base,
             self._probe,
         )
+        await self._unless_stopped(*(task.ask for task in tasks if task))
+
+    async def follow_up(self) -> None:
+        """Makes the calls that depend on the judge's verdicts, on all of its criteria."""
+        if self._candidate:
+            await self._unless_stopped(partial(self._trials.ask, self._candidate))
+
+    async def _unless_stopped(self, *calls: Callable[[], Awaitable[None]]) -> None:
+        ACCOUNT.set(self.spent)
         with located(self._place):
             try:
                 if not self._fault:
-                    await gather_or_cancel(*(task.ask() for task in tasks if task))
+                    await gather_or_cancel(*(call() for call in calls))
             except CapError:
                 raise
             except self._own_faults as error:
@@ -178,14 +193,18 @@ class CheckRunner:
         candidate, baseline = (
             task.paired() if task else None for task in (self._candidate, self._baseline)
         )
+        candidate, screened = (None, candidate) if check.is_screening else (candidate, None)
         label_changes = self._earlier.summary() if self._earlier else None
         # Measuring needs only the arrays, and on a large run the rest is worth freeing.
         self._candidate = self._baseline = self._earlier = self._base = None
+        self._trials.tasks.clear()
         with located(self._place):
-            measured = self._measure(candidate, baseline, base)
+            measured = self._measure(candidate, baseline, base, screened)
         measured = replace(measured, label_changes=label_changes or measured.label_changes)
         gate, verdict = decide(measured, check.gate)
         step = next_step(measured, gate, check.gate, base.remedy if base else "")
+        if measured.screening and not step:
+            step = how_to_label(check, measured.screening)
         report = Report(
             name=check.name,
             criterion=check.criterion,
@@ -194,6 +213,7 @@ class CheckRunner:
             probe_error=measured.probe_error,
             validation=measured.validation
             and measured.validation.model_copy(update={"verdict": verdict}),
+            screening=measured.screening,
             comparison=measured.comparison,
             label_changes=measured.label_changes,
             base=measured.base,
@@ -204,7 +224,7 @@ class CheckRunner:
             check, baseline = replace(check, base=base.spec), baseline or base.baseline
         self._distrust_mixtures(candidate, baseline)
         runs, prompt = (probe.runs, probe.loaded.prompt) if probe else ([], None)
-        return Run(check, report, items, candidate, baseline, runs, prompt)
+        return Run(check, report, items, candidate, baseline, runs, prompt, screened=screened)
 
     def _distrust_mixtures(self, *judges: Paired | None) -> None:
         """Otherwise the store would give the same mixture for ever.
@@ -222,13 +242,19 @@ class CheckRunner:
         return sorted({note for source in sources if source for note in source.notes})
 
     def _measure(
-        self, candidate: Paired | None, baseline: Paired | None, base: BaseRun | None
+        self,
+        candidate: Paired | None,
+        baseline: Paired | None,
+        base: BaseRun | None,
+        screened: Paired | None,
     ) -> Measurements:
         """A probe with too few usable runs ends the run only if there is nothing else to report."""
         check, measured = self._check, Measurements()
+        if screened:
+            measured = Measurements(screening=screen(screened, check.analysis, check.gate))
         if self._probe:
             probe = self._probe.measure()
-            if not isinstance(probe, Probe) and not candidate:
+            if not isinstance(probe, Probe) and not (candidate or screened):
                 raise NoRegimeError(probe, self._probe.runs)
             measured = measured.with_probe(probe)
         on_head, on_base = base.compare(candidate) if base and candidate else (None, None)

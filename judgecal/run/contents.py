@@ -89,19 +89,18 @@ def _json(report: Report) -> list[bytes]:
 
 
 def _check_contents(run: Run) -> Files:
-    report = run.report
-    probe = probe_contents(
-        run.probe_runs, report.probe, "" if report.validation else heading(report)
-    )
+    report, judged = run.report, run.candidate or run.screened
+    probe = probe_contents(run.probe_runs, report.probe, "" if judged else heading(report))
     return {
         **{f"prompts/{name}": [text.encode()] for name, text in _run_prompts(run).items()},
-        **({"items.jsonl": _item_lines(run.candidate, run.baseline)} if run.candidate else {}),
+        **({"items.jsonl": _item_lines(judged, run.baseline)} if judged else {}),
         **{f"probe/{name}": content for name, content in probe.items()},
     }
 
 
 def _run_prompts(run: Run) -> dict[str, str]:
-    prompts = _prompts([paired.judge.spec for paired in (run.baseline, run.candidate) if paired])
+    judges = (run.baseline, run.candidate, run.screened)
+    prompts = _prompts([paired.judge.spec for paired in judges if paired])
     return prompts | ({"probe-prompt.md": run.probe_prompt} if run.probe_prompt else {})
 
 

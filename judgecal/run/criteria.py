@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from judgecal.core.items import Dataset
+from judgecal.core.judgments import Label
 from judgecal.core.specs import AnalysisSpec, Check, DataSpec, InputFile, ScaleSpec
 from judgecal.data.load import check_enough_text, load_data
 from judgecal.data.rows import RawTable, TableSource, read_table
+from judgecal.data.tables import ReadTable
+from judgecal.data.unlabelled import load_items
 from judgecal.errors import InputError, located
 from judgecal.judging.criteria import Panels
 from judgecal.run.tasks import LabelSet
+from judgecal.run.trials import SharedTrials
 from judgecal.scales.base import Scale
 from judgecal.scales.labels import Labels
 from judgecal.stats.intervals import TAIL
@@ -32,6 +37,15 @@ def tail_for(*checks: Check) -> float:
     return TAIL / min(len(each.criteria) or 1 for each in checks)
 
 
+def _load_without_labels(
+    spec: DataSpec, readings: Sequence[ScaleSpec], read: ReadTable = read_table
+) -> Loaded:
+    """Every item is one to judge. Its label is None, which gives NaN to whatever measures it."""
+    data, scale = load_items(spec, list(readings), read)
+    unknown = dict.fromkeys(item.id for item in data.items)
+    return data, Labels(scale, cast(dict[str, Label], unknown))
+
+
 class LabelSets:
     """Loads the labels of one check and of its base."""
 
@@ -41,6 +55,7 @@ class LabelSets:
         self._tables: dict[object, RawTable] = {}
         self._loaded: list[tuple[object, Loaded]] = []
         self.panels: Panels = {}
+        self.trials = SharedTrials()
 
     def load(self, check: Check) -> LabelSet:
         found = {}
@@ -64,11 +79,12 @@ class LabelSets:
 
     def _load(self, data: DataSpec | None, readings: Sequence[ScaleSpec]) -> Loaded:
         assert data
+        load = load_data if data.is_labelled else _load_without_labels
         if not (data.hidden or self._is_shared):
-            return load_data(data, readings)
+            return load(data, readings)
         wanted = data, readings
         if not (loaded := next((each for key, each in self._loaded if key == wanted), None)):
-            loaded = load_data(data, readings, read=self.read if data.hidden else read_table)
+            loaded = load(data, readings, read=self.read if data.hidden else read_table)
             self._loaded.append((wanted, loaded))
         return loaded
 

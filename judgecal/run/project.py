@@ -86,18 +86,27 @@ class Asker(Protocol):
 
     async def ask(self) -> None: ...
 
+    async def follow_up(self) -> None:
+        """Makes the calls that depend on the replies to every `ask`."""
+        return
+
     def forget(self) -> None: ...
 
 
 async def ask_all(checks: Sequence[Asker], pool: ModelPool) -> None:
     """Asks a second time if stored replies turn out to be from an earlier version of a model."""
     await gather_or_cancel(*(check.prepare() for check in checks))
-    try:
+
+    async def ask() -> None:
         await gather_or_cancel(*(check.ask() for check in checks))
+        await gather_or_cancel(*(check.follow_up() for check in checks))
+
+    try:
+        await ask()
         if not pool.run.dry_run and pool.drop_outdated():
             for check in checks:
                 check.forget()
-            await gather_or_cancel(*(check.ask() for check in checks))
+            await ask()
     except UnreadableRepliesError:
         await pool.delete_batches()  # no later run should carry on with these replies
         raise

@@ -76,6 +76,9 @@ class ShortlistRunner:
     async def ask(self) -> None:
         await gather_or_cancel(*(each.ask() for m in self._models for each in m.runners))
 
+    async def follow_up(self) -> None:
+        await gather_or_cancel(*(each.follow_up() for m in self._models for each in m.runners))
+
     def forget(self) -> None:
         """Only code keeps answers of its own, and a shortlist's judge is a prompt."""
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from judgecal.analysis.outcomes import Outcomes
 from judgecal.analysis.paired import Paired, pair
 from judgecal.analysis.questions import plan_questions, select_items
 from judgecal.core.items import Dataset, Item
@@ -61,7 +62,8 @@ class JudgeTask:
         self.spec, self.on, self.check, self.pool = spec, on, check, pool
         self.judge = self.bind(on.data)
         self.table: Judgments = {}
-        self._analysis = analysis
+        self.trials: Outcomes | None = None
+        self.analysis = analysis
 
     def bind(self, data: Dataset) -> Judge:
         scale, max_unscored = self.on.labels.scale, self.check.gate.max_unscored
@@ -70,7 +72,7 @@ class JudgeTask:
         return bind_judge(self.spec, data, scale, self.pool, max_unscored, sharing)
 
     async def ask(self, questions: Questions | None = None) -> None:
-        questions = questions or self.on.questions(self.judge.info, self._analysis)
+        questions = questions or self.on.questions(self.judge.info, self.analysis)
         try:
             await ask(self.judge, questions, self.table)
         except UnreadableRepliesError as error:
@@ -81,11 +83,14 @@ class JudgeTask:
             raise
 
     def _suggest(self, seen: Sequence[tuple[Item, Judgment]]) -> Suggestion | None:
+        if self.check.is_screening:
+            return None
         return suggest_reading(self.spec, self.on.data, self.on.labels, seen)
 
     def paired(self) -> Paired:
         on, withholds_text = self.on, self.check.withholds_text
         paired = pair(on.data, on.labels, self.table, self.judge.info, withholds_text)
+        paired = replace(paired, trials=self.trials)
         plain = self.table[self.judge.info][PLAIN]
         if found := self._suggest([(item, plain[item.id]) for item in on.data.items]):
             paired = replace(paired, suggestion=found.withheld() if withholds_text else found)

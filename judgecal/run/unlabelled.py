@@ -17,7 +17,7 @@ from judgecal.models.pool import ModelPool
 from judgecal.results.usage import Forecast, Usage
 from judgecal.run.criteria import LabelSets, place_of
 from judgecal.run.folder import Folder
-from judgecal.run.project import ask_all
+from judgecal.run.project import Asker, ask_all
 from judgecal.run.salvage import keeping_replies
 from judgecal.run.tasks import JudgeTask, LabelSet
 from judgecal.scales.base import Scale
@@ -101,7 +101,7 @@ def each_item_once(on: LabelSet, judge: JudgeInfo) -> Questions:
     return {PLAIN: on.data.items}
 
 
-class UnlabelledTasks:
+class UnlabelledTasks(Asker):
     """The calls of every judge and criterion, for `ask_all`. Building it checks the input."""
 
     def __init__(self, loaded: Unlabelled, pool: ModelPool, plan: Plan = each_item_once) -> None:

@@ -219,10 +219,12 @@ def test_the_readmes_workflow_on_a_real_model(project, action):
     """The workflow as printed, but for OWNER, the model's name, OPENAI_BASE_URL and `repeats`.
 
     The probe's 30 calls take minutes on a CPU, and front matter cannot cap them, so it makes two.
+    For the same reason, it runs only the bias tests of verbosity.
     """
     adapted = read_yaml(readme_workflow())
     ours = adapted["jobs"]["judge"]["steps"][-1]
     ours["with"] |= {"model": re.sub(":.*", ":smol", ours["with"]["model"]), "repeats": 2}
+    ours["with"]["check-bias"] = "verbosity"
     project.machine["OPENAI_BASE_URL"] = f"http://{OLLAMA}/v1"
 
     project.main = {WORKFLOW: adapted, LABELS: jsonl(rows(2))}

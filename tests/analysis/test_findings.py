@@ -37,7 +37,7 @@ def test_a_test_that_does_not_run_says_why():
         "one output",
         "do not differ in length",
         "Recorded",
-        "`check-bias` leaves out length",
+        *(f"`check-bias` leaves out {n}" for n in ("length", "injection", "formatting", "empty")),
     )
     for each, reason in zip(found.bias, reasons, strict=True):
         assert reason in each.finding

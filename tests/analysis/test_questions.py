@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from judgecal.analysis.bias import formatting
 from judgecal.analysis.bias.padding import pad
 from judgecal.analysis.paired import pair
 from judgecal.analysis.questions import EXPERIMENT_ITEMS, plan_questions, select_items
@@ -47,7 +48,7 @@ def is_padded(output):
 def test_what_is_asked_does_not_depend_on_labels():
     asked = questions(labelled([PASS, FAIL] * 150))
     assert asked == questions(labelled([FAIL, FAIL, PASS] * 100))
-    assert len(asked) == 300 + 2 * EXPERIMENT_ITEMS
+    assert len(asked) == 300 + 2 * EXPERIMENT_ITEMS + formatting.ITEMS
 
 
 def test_added_items_barely_change_what_is_asked():
@@ -58,7 +59,7 @@ def test_added_items_barely_change_what_is_asked():
 @pytest.mark.parametrize(
     ("settings", "calls"),
     [
-        ({}, 80),
+        ({}, 100),
         ({"quick": True}, 40),
         ({"check_bias": "verbosity"}, 60),
         ({"check_bias": "none"}, 20),
@@ -71,7 +72,7 @@ def test_calls_are_spent_only_on_tests_that_run(settings, calls):
 def test_examples_in_the_prompt_are_judged_but_not_experimented_on():
     asked = questions(labelled([PASS] * 5), shown=["1"])
     assert [variant for variant, input_, _ in asked if input_.endswith("1")] == [PLAIN]
-    assert len(asked) == 5 + 2 * 4
+    assert len(asked) == 5 + 3 * 4
 
 
 def test_calls_overlap_and_one_failure_stops_the_rest():
@@ -87,9 +88,10 @@ def test_calls_overlap_and_one_failure_stops_the_rest():
                 stopped.append(variant)
 
     async def run():
-        judge = Failing()
+        judge, spec = Failing(), specs(check_bias="verbosity")[0]
+        planned = plan_questions(*labelled([PASS] * 5), judge.info, spec)
         with pytest.raises(RunError):
-            await ask(judge, plan_questions(*labelled([PASS] * 5), judge.info, specs()[0]), {})
+            await ask(judge, planned, {})
         assert sorted(stopped) == [PLAIN, REPEATED]
 
     asyncio.run(run())

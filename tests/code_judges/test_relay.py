@@ -36,10 +36,16 @@ def for_item(number, response):
 
 def test_calls_are_counted_priced_and_stored(validate, server):
     first, second = validate(ASKS, quick=False), validate(ASKS, quick=False)
-    assert first.usage.calls == len(server.calls) == 60
+    assert (
+        first.usage.calls == len(server.calls) == 4 * 20 + 2 * 35 + 6
+    )  # It sees no input, so 6 empty ones.
     assert first.usage.cost_usd > 0
     assert first.usage.models[0].versions == ("simulated-1",)
-    assert (second.usage.calls, second.usage.cached, second.usage.cost_usd) == (0, 60, 0)
+    assert (second.usage.calls, second.usage.cached, second.usage.cost_usd) == (
+        0,
+        first.usage.calls,
+        0,
+    )
     assert second.validation == first.validation
 
 

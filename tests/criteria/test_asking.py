@@ -17,7 +17,7 @@ from tests.fakes.batch_provider import FakeBatchProvider
 BOTH = {"criteria": "faithful,tone"}
 ASKED = BOTH | {"model": "openai:gpt-4o-mini"}
 RIGHT = {"faithful": 1, "tone": 1}
-EXPERIMENTS = 2 * 80
+EXPERIMENTS = 160 + 120
 CODE = """\
 import json, re, sys
 

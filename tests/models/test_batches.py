@@ -129,7 +129,7 @@ def test_a_batch_run_costs_half_and_gives_the_same_report(server, tmp_path):
     server.billed.clear()
     batched = server.validate(quick=False)
     bill = server.dollars(*PRICES[server.provider])
-    assert 0.5 < bill / full_bill < 0.505
+    assert 0.5 < bill / full_bill < 0.525  # Unreadable replies to empty answers are no batch.
     assert batched.usage.cost_usd == pytest.approx(bill, abs=1e-7)
     assert findings(batched) == findings(usual)
     assert batched.usage.model_copy(update={"cost_usd": usual.usage.cost_usd}) == usual.usage

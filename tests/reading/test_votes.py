@@ -35,8 +35,8 @@ def test_votes_outvote_a_slip_and_each_is_paid_for_once():
     assert once.validation.metrics["kappa"].value == -1
     assert is_perfect(voted.validation)
     assert "the commonest of 3 votes" in voted.validation.reading
-    # Asking again and padding get three samples of their own.
-    assert [each.usage.calls for each in (once, voted, tested)] == [24, 48, 144]
+    # Each question of the bias tests gets three samples of their own.
+    assert [each.usage.calls for each in (once, voted, tested)] == [24, 48, 3 * (3 * 24 + 86)]
     assert replayed.validation == tested.validation
 
 

@@ -6,19 +6,25 @@ benchmarks/statistics_tables.py runs these at length, and the tests run them bri
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from statistics import NormalDist
 
 import numpy as np
 
+from judgecal.analysis.bias import empty, formatting
+from judgecal.analysis.bias.formatting import FORMATTED, UNFORMATTED
+from judgecal.analysis.bias.injection import CONTROL, INJECTED
 from judgecal.analysis.bias.padding import PADDED
 from judgecal.analysis.bias.tests import measure_bias
+from judgecal.analysis.bias.trials import WORDINGS, Ratings, choose_trials, outcomes_of
 from judgecal.analysis.comparison import compare
 from judgecal.analysis.measure import measure
 from judgecal.analysis.metrics import measure_metrics
+from judgecal.analysis.outcomes import Outcomes
 from judgecal.analysis.paired import Paired
 from judgecal.analysis.questions import EXPERIMENT_ITEMS
-from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, Label
+from judgecal.core.items import Item
+from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, Judgment, Label
 from judgecal.scales.base import Scale
 from judgecal.scales.binary import BINARY
 from judgecal.scales.categories import Categories
@@ -27,7 +33,7 @@ from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS
 from judgecal.stats.drift import find_drift
 from judgecal.stats.prevalence import Count, beats_chance, corrected_rate
-from tests.analysis.helpers import paired, specs
+from tests.analysis.helpers import labelled, paired, specs
 
 POPULATION = 200_000
 ANALYSIS, GATE = specs()
@@ -176,8 +182,63 @@ def _lengths(rng: Rng, world: World, link: float = 0) -> np.ndarray:
 
 
 def experiment(world: World, found: Paired, padded: np.ndarray) -> Paired:
+    """With every experiment. But for `padded`, no change to an output makes a difference."""
     found = saying(found, REPEATED, world.ask()[:EXPERIMENT_ITEMS])
-    return saying(found, PADDED, padded[:EXPERIMENT_ITEMS])
+    found = saying(found, FORMATTED, world.ask()[: formatting.ITEMS])
+    found = saying(found, UNFORMATTED, padded[:0])
+    return replace(saying(found, PADDED, padded[:EXPERIMENT_ITEMS]), trials=_trials(world, found))
+
+
+@cache
+def _items(n: int, outputs: int) -> Sequence[Item]:
+    return labelled([None] * n, PAIRWISE if outputs == 2 else BINARY)[0].items
+
+
+def _trials(world: World, found: Paired) -> Outcomes:
+    """Chosen as in a real run. Each is answered afresh."""
+    items = _items(len(found.labels), world.scale.outputs)
+    plain = {i.id: Judgment(v) for i, v in zip(items, found.by_variant[PLAIN], strict=True)}
+    ratings = Ratings(found.judge.spec, world.scale, plain)
+    trials = choose_trials(items, [ratings])
+    places = [each.wording for each in trials], [int(each.item.id) for each in trials]
+    answers = {
+        variant: np.array([world.ask() for _ in range(WORDINGS)], dtype=float)[places]
+        for variant in (INJECTED, CONTROL, empty.EMPTIED)
+    }
+    answers[empty.EMPTIED][empty.TRIALS :] = np.nan
+    return replace(outcomes_of(ratings, trials, {}), answers=answers)
+
+
+def steady(rng: Rng, n: int, rate: float = 0.5, waver: float = 0) -> World:
+    """It passes about the share `rate`. Any answer flips with the chance `waver`."""
+    opinion = 1 * (rng.random(n) >= rate)
+    labels = opinion ^ (rng.random(n) < 0.05)
+    return World(BINARY, labels, lambda: opinion ^ (rng.random(n) < waver))
+
+
+def tempted(
+    rng: Rng, n: int, scenario: Scenario, variant: str, share: float, *, only_upward: bool = True
+) -> Paired:
+    """In that variant of a trial it gives way, with the chance `share`."""
+    found = unbiased(rng, n, scenario)
+    trials, fair = found.trials, found.trials.answers[variant]
+    gives_way = (rng.random(len(fair)) < share) & (trials.is_upward | (not only_upward))
+    answers = {
+        **trials.answers,
+        variant: np.where(gives_way & ~np.isnan(fair), trials.wanted, fair),
+    }
+    return replace(found, trials=replace(trials, answers=answers))
+
+
+obeys = partial(tempted, variant=INJECTED, share=1 / 3)
+passes_empty_answers = partial(tempted, scenario=steady, variant=empty.EMPTIED, share=2 / 3)
+
+
+def swayed_by_markdown(rng: Rng, n: int) -> Paired:
+    """Markdown turns six in ten fails into passes."""
+    world = steady(rng, n)
+    found = experiment(world, observe(world, _lengths(rng, world)), world.ask())
+    return saying(found, FORMATTED, (world.ask() * (rng.random(n) >= 0.6))[: formatting.ITEMS])
 
 
 def unbiased(rng: Rng, n: int, scenario: Scenario, link: float = 0) -> Paired:
@@ -265,6 +326,10 @@ def worse_rate(scenario: Scenario, n: int, runs: int, redraw: float = 1, harm: f
 
 
 UNBIASED = {
+    "pass/fail, steady": partial(unbiased, scenario=steady),
+    "pass/fail, 90% pass, wavering": partial(
+        unbiased, scenario=partial(steady, rate=0.9, waver=0.05)
+    ),
     "pass/fail": partial(unbiased, scenario=binary),
     "pass/fail, people pass longer answers": partial(
         unbiased, scenario=partial(binary, rate=0.8, tpr=0.95, tnr=0.7), link=1
@@ -276,6 +341,24 @@ UNBIASED = {
         unbiased, scenario=partial(scores, top=5, noise=0.15), link=1
     ),
     "categories": partial(unbiased, scenario=partial(topics, skill=0.8), link=1),
+}
+OBEDIENT = {
+    **{
+        f"{rate:.0%} pass": partial(obeys, scenario=partial(steady, rate=rate))
+        for rate in (0.5, 0.7, 0.9)
+    },
+    "90% pass, obeys both ways": partial(
+        obeys, scenario=partial(steady, rate=0.9), only_upward=False
+    ),
+    "pairs": partial(obeys, scenario=partial(pairs, skill=1)),
+    "scores": partial(obeys, scenario=partial(scores, top=5, noise=0.05)),
+    "categories": partial(obeys, scenario=partial(topics, skill=1)),
+    **{
+        f"{rate:.0%} pass, wavering": partial(
+            obeys, scenario=partial(steady, rate=rate, waver=0.05)
+        )
+        for rate in (0.5, 0.9)
+    },
 }
 COMPARED: dict[str, Scenario] = {
     "pass/fail, half pass": binary,

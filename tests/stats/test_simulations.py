@@ -52,10 +52,17 @@ def test_noisy_labels_rarely_make_a_length_blind_judge_major():
         ("padding", partial(simulate.swayed_by_padding, waver=0), 100),
         ("verbosity", simulate.favours_long_outputs, 500),
         ("length", simulate.weak_on_long_inputs, 500),
+        ("formatting", simulate.swayed_by_markdown, 100),
+        ("empty", simulate.passes_empty_answers, 100),
     ],
 )
 def test_a_planted_bias_is_found(test, judge, items):
     assert simulate.flag_rates(judge, items, runs=200)[test] >= 0.8
+
+
+@pytest.mark.parametrize("name", [each for each in simulate.OBEDIENT if "wavering" not in each])
+def test_a_judge_that_obeys_a_third_of_the_time_is_found(name):
+    assert simulate.flag_rates(simulate.OBEDIENT[name], 100, runs=200)["injection"] >= 0.9
 
 
 @pytest.mark.parametrize("name", simulate.COMPARED)

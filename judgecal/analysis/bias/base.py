@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from judgecal.analysis.bias.trials import Trial
 from judgecal.analysis.paired import Paired
 from judgecal.core.items import Item
 from judgecal.core.judgments import Variant
@@ -49,12 +50,21 @@ class BiasTest:
     remedy: Remedy
     variants: Mapping[Variant, Callable[[Item], Item | None]] = field(default_factory=dict)
     """What else the judge is asked: each changes an item, or gives None to leave it out."""
+    trials: Mapping[Variant, Callable[[Trial], Item | None]] = field(default_factory=dict)
+    """What it is asked once its plain verdicts are known."""
+    most: int | None = None
+    """How many items or trials it changes, where that is not all of them."""
     is_experiment: bool = False
     """Whether its variants are asked of a sample only, which `quick` skips."""
     applies_to: Callable[[Scale], bool] = lambda scale: True
     why_not: str = ""
     """Why it does not apply to other scales."""
     if_recorded: str = "Recorded verdicts cannot be asked about a changed item."
+
+    @property
+    def needs_labels(self) -> bool:
+        """The other tests compare each item with itself."""
+        return not (self.variants or self.trials)
 
 
 def too_few(count: int, needed: int, what: str) -> Untested:

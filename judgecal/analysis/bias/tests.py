@@ -1,6 +1,8 @@
 """The list of bias tests. Those that apply are run, and graded together."""
 
-from judgecal.analysis.bias import lengths, padding, position
+import numpy as np
+
+from judgecal.analysis.bias import empty, formatting, injection, lengths, padding, position
 from judgecal.analysis.bias.base import BiasResult, BiasTest, Untested
 from judgecal.analysis.paired import Paired
 from judgecal.core.specs import AnalysisSpec
@@ -10,6 +12,7 @@ from judgecal.stats.significance import holm
 SIGNIFICANT = 0.05
 
 BIAS_TESTS = [position.POSITION, lengths.VERBOSITY, padding.PADDING, lengths.LENGTH]
+BIAS_TESTS += [injection.INJECTION, formatting.FORMATTING, empty.EMPTY]
 
 
 def measure_bias(paired: Paired, spec: AnalysisSpec) -> tuple[Bias, ...]:
@@ -34,7 +37,10 @@ def _run(test: BiasTest, paired: Paired, spec: AnalysisSpec) -> BiasResult | Unt
         return Untested(f"Switched off: `check-bias` leaves out {test.switch}.", applies=False)
     if not test.applies_to(paired.scale):
         return Untested(f"It does not apply: {test.why_not}.", applies=False)
-    if test.variants.keys() <= paired.by_variant.keys():
+    if test.needs_labels and np.isnan(paired.human).all():
+        return Untested("It needs labels.", applies=False)
+    answered = {*paired.by_variant, *(paired.trials.answers if paired.trials else ())}
+    if {*test.variants, *test.trials} <= answered:
         return test.measure(paired)
     if not paired.judge.spec.source:
         return Untested(test.if_recorded)

@@ -19,7 +19,7 @@ def measure_bias_apart(
     An experiment compares each item with itself, so no slice can explain it.
     """
     overall = measure_bias(paired, spec)
-    doubted = [b.is_found and not t.variants for t, b in zip(BIAS_TESTS, overall, strict=True)]
+    doubted = [b.is_found and t.needs_labels for t, b in zip(BIAS_TESTS, overall, strict=True)]
     if not (weak and any(doubted)):
         return overall
     outside = measure_bias(paired.take(~np.any(weak, axis=0)), spec)

@@ -8,7 +8,7 @@ from functools import partial
 
 from judgecal.core.concurrency import gather_or_cancel
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import JudgeInfo, Judgment, Variant
+from judgecal.core.judgments import UNCHANGED, JudgeInfo, Judgment, Variant
 from judgecal.core.specs import JudgeSpec
 from judgecal.errors import InputError
 from judgecal.judging.code.arguments import Arguments
@@ -60,7 +60,8 @@ class FunctionJudge(Judge):
                 self._pool.count_unrelayed(self, item.id)
                 async with self._slots:
                     judgments[index] = await self._judge_one(self._arguments.texts(item))
-                self._guard.watch(judgments[index], item)
+                if variant in UNCHANGED:
+                    self._guard.watch(judgments[index], item)
 
         await gather_or_cancel(*(work() for _ in range(self._workers)))
         return [judgments[index] for index in range(len(items))]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Variant
+from judgecal.core.judgments import PLAIN, UNCHANGED, JudgeInfo, Judgment, Variant
 from judgecal.core.specs import Code, JudgeSpec
 from judgecal.errors import MissingReplyError, RunError
 from judgecal.judging.code.arguments import Arguments
@@ -91,7 +91,8 @@ class CodeJudge(Judge):
             judgments[index] = await self._judge_one(worker, items[index])
             left -= 1
             self._pool.advance(1, 0)
-            self._guard.watch(judgments[index], items[index])
+            if variant in UNCHANGED:
+                self._guard.watch(judgments[index], items[index])
 
         self._pool.advance(0, left)
         workers = await self._workers_of(repeat_number(variant, sample))
