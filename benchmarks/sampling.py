@@ -18,7 +18,7 @@ from tests.datasets import DATASETS
 from tests.stats.chosen import World, binary, savings, simulate, uniform, with_harmed
 
 RUNS = 400
-SIZES = (50, 100, 200, 400)
+SIZES = (50, 100, 300)
 POPULATION = 20_000
 FIRST, SECOND, BOTH = (0,), (1,), (0, 1)
 
@@ -38,7 +38,9 @@ def nq301(rate: float) -> World:
 
 
 def hanna(*judges: str) -> World:
-    systems = published.read_table(DATASETS / "hanna-benchmark-asg/hanna_metric_scores_llm.csv", ",")
+    systems = published.read_table(
+        DATASETS / "hanna-benchmark-asg/hanna_metric_scores_llm.csv", ","
+    )
 
     def column(name: str) -> list[float]:
         return [score for system in systems for score in json.loads(system[name])]

@@ -22,7 +22,7 @@ from judgecal.results.validation import DatasetSummary
 from judgecal.scales.base import HALF_A_POINT, Scale
 from judgecal.scales.labels import Labels, numbered_annotators
 from judgecal.stats.arrays import Floats, Ints, Mask
-from judgecal.stats.design import Design
+from judgecal.stats.design import Design, Strata
 
 T = TypeVar("T")
 
@@ -95,6 +95,7 @@ class Paired:
     suggestion: Suggestion | None = None
     trials: Outcomes | None = None
     clustered_by: Clusters = field(default_factory=Clusters)
+    strata: Strata | None = None
 
     @cached_property
     def human(self) -> Floats:
@@ -130,7 +131,7 @@ class Paired:
 
     @cached_property
     def design(self) -> Design:
-        return Design(self.clusters, self.weights)
+        return Design(self.clusters, self.weights, self.strata)
 
     def take(self, rows: Mask | Ints) -> "Paired":
         """Some of the rows, by mask or by position. Items whose annotators tie are dropped."""
@@ -152,6 +153,7 @@ class Paired:
             lengths=self.lengths[at],
             clusters=self.clusters[at],
             weights=self.weights[at],
+            strata=self.strata and self.strata.take(at),
             votes=some(self.votes),
             ties=Ties(),
             excerpt=lambda row: self.excerpt(places[row]),
@@ -184,8 +186,8 @@ def pair(
     ids = [item.id for item in items]
     ties = [item.id for item in labels.tied(data.items)]
     clusters = data.clusters or find_clusters(data, None)
-    weights, sampling = weigh(labels.draws, ids + ties)
-    design = Design(cluster_codes(ids + ties, clusters), weights)
+    weights, strata, sampling = weigh(labels.draws, ids + ties)
+    design = Design(cluster_codes(ids + ties, clusters), weights, strata)
     own = design.take(np.arange(len(ids)))
     columns = {variant: list(map(each.get, ids)) for variant, each in table[judge].items()}
     plain = cast(list[Judgment], columns[PLAIN])
@@ -216,6 +218,7 @@ def pair(
         lengths=np.fromiter(map(len, texts), int).reshape(len(items), -1),
         clusters=own.clusters,
         weights=own.weights,
+        strata=own.strata,
         # Names from the rows of a label file are its text.
         annotators=numbered_annotators(len(labels.annotators))
         if withholds_text and data.columns.annotator_id

@@ -12,7 +12,7 @@ from judgecal.core.numbers import count, percent
 from judgecal.core.specs import GateSpec
 from judgecal.results.validation import Sampling
 from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Mask
-from judgecal.stats.design import Design
+from judgecal.stats.design import Design, Strata
 from judgecal.stats.sampling import best_mixture
 
 Draws = Mapping[str, Sequence[Draw]]
@@ -24,7 +24,7 @@ class _Sample(NamedTuple):
     empty_strata: int = 0
 
 
-def weigh(draws: Draws, ids: Sequence[str]) -> tuple[Floats, Sampling | None]:
+def weigh(draws: Draws, ids: Sequence[str]) -> tuple[Floats, Strata | None, Sampling | None]:
     """Weights with a mean of 1 for the items that have a label or tied votes.
 
     Each round is a sample of its whole pool, and the items with no code are taken for a uniform
@@ -35,7 +35,7 @@ def weigh(draws: Draws, ids: Sequence[str]) -> tuple[Floats, Sampling | None]:
         for draw in draws.get(id_, ()):
             drawn[draw.round].append((row, draw))
     if not drawn:
-        return np.ones(len(ids)), None
+        return np.ones(len(ids)), None, None
     uncoded = np.array([id_ not in draws for id_ in ids])
     samples = [_Sample(uncoded / uncoded.sum())] if uncoded.any() else []
     in_file = Counter(min(each).round for each in draws.values())
@@ -63,13 +63,17 @@ def weigh(draws: Draws, ids: Sequence[str]) -> tuple[Floats, Sampling | None]:
     latest = max(drawn)
     weights = np.where(weights > 0, weights, 1 / latest.pool_size)
     weights = np.round(weights / weights.mean(), FLOAT_DIGITS)
-    return weights, Sampling(
-        pools={pool: int(rows.sum()) for pool, rows in in_pools.items()},
-        uncoded=int(uncoded.sum()),
-        newly_uncoded=max(int(uncoded.sum()) - latest.uncoded, 0),
-        effective_items=Design(np.arange(len(ids)), weights).even_items,
-        empty_strata=sum(each.empty_strata for each in samples),
-        uncovered=uncovered,
+    return (
+        weights,
+        _strata([draws.get(id_) for id_ in ids]),
+        Sampling(
+            pools={pool: int(rows.sum()) for pool, rows in in_pools.items()},
+            uncoded=int(uncoded.sum()),
+            newly_uncoded=max(int(uncoded.sum()) - latest.uncoded, 0),
+            effective_items=Design(np.arange(len(ids)), weights).even_items,
+            empty_strata=sum(each.empty_strata for each in samples),
+            uncovered=uncovered,
+        ),
     )
 
 
@@ -81,6 +85,21 @@ def _stratified(round_: Round, drawn: Sequence[tuple[int, Draw]], rows: int) -> 
     for row, draw in drawn:
         weights[row] += draw.size / labelled[draw.stratum] / copies[draw]
     return _Sample(weights / round_.pool_size, round_.strata - len(labelled))
+
+
+def _strata(draws: Sequence[Sequence[Draw] | None]) -> Strata:
+    """The items with no code are one more, which is no larger than its sample."""
+    keys = [min(each)._replace(serial=0) if each else None for each in draws]
+    labelled = Counter(keys)
+    codes = {key: code for code, key in enumerate(labelled)}
+    # Rounds of one pool share its luck, and so each may count on only a part of it.
+    rounds = len({key.round for key in labelled if key})
+    sizes = [key.size / rounds if key else items for key, items in labelled.items()]
+    return Strata(
+        np.array([codes[key] for key in keys]),
+        np.array([*labelled.values()], float),
+        np.array(sizes, float),
+    )
 
 
 def _mix(samples: Sequence[Floats]) -> tuple[Floats, float]:

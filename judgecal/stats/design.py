@@ -10,6 +10,9 @@ from judgecal.stats.arrays import Floats, Ints, Mask
 
 FEWEST_CLUSTERS = 5
 """Fewer cannot show how far one cluster differs from the next."""
+_DOUBT = 3
+"""Imagined items that show no gain from strata. With fewer, intervals cover too little."""
+_NEGLIGIBLE = 1e-12
 
 
 class Tosses(NamedTuple):
@@ -21,22 +24,54 @@ class Tosses(NamedTuple):
     design_effect: float
 
 
+class Strata(NamedTuple):
+    """Where items were drawn from strata of known size."""
+
+    codes: Ints
+    """One for each item. The other two are by code, and hold for the whole sample."""
+    labelled: Floats
+    sizes: Floats
+
+    def take(self, rows: Mask | Ints) -> "Strata":
+        return self._replace(codes=self.codes[rows])
+
+    def gain(self, pulls: Floats, copies: float = 1) -> float:
+        """The share of a statistic's variance that is saved by knowing the strata's sizes.
+
+        The pool is a sample too, so the variance between strata is only reduced (Neyman, 1938).
+        Where a few items hold all the variance within them, less of the gain is trusted.
+        """
+        sums, squares = (np.bincount(self.codes, e, len(self.sizes)) for e in (pulls, pulls**2))
+        means = sums / self.labelled
+        inside = (squares - sums * means) * self.labelled / np.maximum(self.labelled - 1, 1)
+        between = sums * means * np.minimum(copies * self.labelled / self.sizes, 1)
+        variance = np.where(self.labelled > 1, inside + between, squares).sum()
+        residuals = (pulls - means[self.codes]) ** 2
+        if not (residuals**2).sum() > _NEGLIGIBLE * squares.sum() ** 2:
+            return 0
+        evidence = copies * residuals.sum() ** 2 / (residuals**2).sum()
+        return max(float((1 - variance / squares.sum()) * evidence / (evidence + _DOUBT)), 0)
+
+
 @dataclass(frozen=True)
 class Design:
     clusters: Ints
     """A code from 0 for each item. Items with the same code are not independent."""
     weights: Floats
     """Above zero. Only their ratios matter."""
+    strata: Strata | None = None
 
     @classmethod
     def unweighted(cls, clusters: Ints) -> Self:
         return cls(clusters, np.ones(len(clusters)))
 
     def take(self, rows: Mask | Ints) -> Self:
-        return type(self)(self.clusters[rows], self.weights[rows])
+        return type(self)(
+            self.clusters[rows], self.weights[rows], self.strata and self.strata.take(rows)
+        )
 
     def independent(self) -> Self:
-        return type(self)(np.arange(len(self.clusters)), self.weights)
+        return type(self)(np.arange(len(self.clusters)), self.weights, self.strata)
 
     @cached_property
     def cluster_size(self) -> float:

@@ -18,6 +18,7 @@ Z = 1.959963984540054
 """The normal quantile of a two-sided 95% interval."""
 
 _MOST_DRAWS, _FEWEST_DRAWS = 4000, 400
+_TINY = 1e-300
 _POISSON_FLOOR = {1.0: 0.0513, 2.0: 0.3554}
 """The lowest mean at which so many events have a chance of 5%."""
 
@@ -94,14 +95,15 @@ def estimate(
     if design:
         weights, items = design.weights / design.weights.mean(), design.even_items
         whole, units = copies * table.total(weights), table.cell_weights(weights)
-        if design.cluster_size > 1:
-            for name, each in statistics.items():
-                slopes = table.slopes(each, whole + units * table.prior)
-                effects[name] = design.effect(weights * slopes[table.cells], copies)
+        strata = design.strata if table.has_exact_slopes else None
+        for name, each in statistics.items() if strata or design.cluster_size > 1 else ():
+            pulls = weights * table.slopes(each, whole + units * table.prior)[table.cells]
+            gain = strata.gain(pulls, copies) if strata else 0
+            effects[name] = design.effect(pulls, copies) - gain
 
     estimates: dict[str, Estimate | None] = dict.fromkeys(statistics)
     for effect in set(effects.values()):
-        worth, to_draw = copies * items / effect, {}
+        worth, to_draw = copies * items / max(effect, 1), {}
         for name, each in statistics.items():
             if effects[name] != effect:
                 continue
@@ -111,7 +113,10 @@ def estimate(
                 estimates[name] = each.estimate(whole * worth / whole.sum(), tail)
             else:
                 to_draw[name] = each
-        drawn = _posterior(to_draw, whole / units / effect + table.prior, units, seed, tail)
+        counts = whole / units / effect + table.prior
+        # Strata make the items tell more, but must not drown the imagined ones.
+        kept = np.minimum((whole / units + table.prior) / np.maximum(counts, _TINY), 1)
+        drawn = _posterior(to_draw, counts, units * kept, seed, tail)
         for name, each in to_draw.items():
             value = value_of(each, whole)
             estimates[name] = _between_quantiles(value, drawn[name], _expanded_tail(worth, tail))

@@ -8,8 +8,9 @@ from judgecal.stats.arrays import Floats, Ints, levels
 
 BLOCK = 20
 """The queue is shuffled in blocks of so many, or an item's place would tell its stratum."""
-_ON_CHANGES = 0.4
-"""With two judges, the share of the labels that goes by how far they differ."""
+_MOST_ON_CHANGES = 0.4
+"""With two judges, the labels that go by how far they differ: twice the share of such items in the
+pool, up to this. More would leave too few for kappa itself."""
 _EVENLY = {False: 0.5, True: 0.2}
 """The share that is spread evenly over the strata: without such differences, and with them."""
 
@@ -38,7 +39,8 @@ def allocate(strata: Ints, gaps: Floats) -> Floats:
     """
     sizes, changes = np.bincount(strata), np.bincount(strata, np.nan_to_num(gaps))
     scored = np.bincount(strata, ~np.isnan(gaps)) > 0
-    evenly, on_changes = _EVENLY[bool(changes.any())], _ON_CHANGES * changes.any()
+    on_changes = min(2 * float((gaps > 0).mean()), _MOST_ON_CHANGES)
+    evenly = _EVENLY[on_changes > 0]
     shares: Floats = (1 - evenly - on_changes) * sizes / sizes.sum()
     shares += evenly * np.where(scored, 1 / max(scored.sum(), 1), sizes / sizes.sum())
     if on_changes:

@@ -50,9 +50,13 @@ class Contingency:
         slopes: Floats = (np.concatenate(nudged) - statistic(at[:, None])) / (_NUDGE * sizes)
         return slopes[groups]
 
+    @property
+    def has_exact_slopes(self) -> bool:
+        return len(self.counts) ** 2 <= 10 * WEIGHTS_AT_ONCE
+
     def _neighbourhoods(self) -> Ints:
         """Cells that are alike in their label, and in how each verdict departs from the last."""
-        if len(self.counts) ** 2 <= 10 * WEIGHTS_AT_ONCE:
+        if self.has_exact_slopes:
             return np.arange(len(self.counts))
         steps = np.linspace(0, 1, round(_MOST_SLOPES ** (1 / len(self.columns))) + 1)[1:-1]
         traits = np.diff(self.columns, axis=0, prepend=0)

@@ -22,6 +22,8 @@ from judgecal.scales.words import FAIL, PASS
 from tests.analysis.helpers import judgments
 
 POOL = 3000
+UNIFORM_RUNS = 100
+"""A mean width needs fewer than a rate of coverage."""
 _INFO = JudgeInfo(JudgeSpec("recorded"))
 
 
@@ -131,8 +133,8 @@ def savings(world, by, of, sizes, runs):
         return [dict(islice(codes.items(), size)) for size in sizes]
 
     chosen = simulate(world, of, starts, runs)
-    grid = [min(sizes) // 2, min(sizes), 2 * min(sizes), max(sizes), 2 * max(sizes), POOL]
+    grid = [*sizes, min(sizes) // 2, 3 * max(sizes), POOL]
     grid = sorted(set(grid), reverse=True)
-    plain = simulate(world, of, lambda pool, seed: map(uniform, grid), runs // 2)
+    plain = simulate(world, of, lambda pool, seed: map(uniform, grid), UNIFORM_RUNS)
     widths = [np.log([each.width for each in some]) for some in (chosen, plain)]
     return np.exp(np.interp(*widths, np.log(grid))) / sizes, chosen
