@@ -72,7 +72,7 @@ def refuse_unguarded(now: Planned, was: Definition, checks: Sequence[Definition]
         own.title,
         "comparison",
         f"not run, since its judge may have changed, and {NEVER_COMPARED}",
-        "Add a check of this judge with the `model` that you deploy.",
+        "Add a check of this judge to this workflow, with the `model` that you deploy.",
     )
     return Refused(own, report, now.must_pass)
 

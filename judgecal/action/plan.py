@@ -121,4 +121,5 @@ def fingerprint(check: Check, definition: Definition, contents: dict[str, str | 
         [definition.watched, settings.encoding],
         *[definition.judge_key] * settings.runs_code,
         *sorted(repr((each.gate, each.data and each.data.columns)) for each in check.criteria),
+        *(fingerprint(each, definition, contents) for each in check.shortlist),
     )

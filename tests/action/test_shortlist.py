@@ -50,6 +50,13 @@ def test_a_new_shortlist_reports_in_the_comment(project):
     assert f"| `{CHEAP}` | Recommended |" in project.comment
 
 
+def test_a_stronger_model_mends_a_list_that_failed(project):
+    project.set(**AS_INPUTS)
+    assert project.pull_request(project.edit(models="openai:sloppy")).code == 1
+    assert "no model surely passes" in project.comment
+    assert project.pull_request(project.edit(models=DEAR)).code == 0
+
+
 def test_it_cannot_take_the_place_of_the_bases_check(project):
     result = project.pull_request(project.edit(**AS_INPUTS))
     assert result.code == 1
