@@ -44,6 +44,11 @@ class Job:
         return self.event in ("pull_request", "merge_group")
 
     @property
+    def head_sha(self) -> str:
+        """The commit that people know: a pull request's own, and not its merge."""
+        return str(self.payload.get("pull_request", {}).get("head", {}).get("sha", self.sha))
+
+    @property
     def is_first_attempt(self) -> bool:
         return self.env.get("GITHUB_RUN_ATTEMPT", "1") == "1"
 

@@ -153,7 +153,13 @@ def _titled(whole: ProjectRun, plan: Plan) -> ProjectRun:
 def _write_run_folder(step: Step, plan: Plan, whole: ProjectRun) -> Replay | None:
     try:
         settings = for_manifest(step.settings, [each.written for each in plan.checks])
-        contents = run_contents(whole, settings, step.out)
+        # A committed label file may name images that are not in the repository.
+        shows_images = not step.api.is_public or all(
+            dict(each.written.settings)["publish_labels"] for each in plan.checks
+        )
+        contents = run_contents(
+            whole, settings, step.out, commit=step.job.head_sha, shows_images=shows_images
+        )
         Folder(FolderSpec(step.run_folder)).write(contents, replacing=())
         if plan.checks and whole.transcript:
             return prepare_replay(plan.checks, whole.runs, step.run_folder, step.job)

@@ -138,9 +138,8 @@ def _outputs(step: Step, outcome: Outcome) -> dict[str, str]:
 
 def _footer(step: Step, outcome: Outcome, artifact_url: str) -> str:
     job = step.job
-    commit = job.payload.get("pull_request", {}).get("head", {}).get("sha", job.sha)
     against = f" against {outcome.base_sha[:7]}" if outcome.base_sha else ""
-    links = [f"judgecal on {commit[:7]}{against}", f"[run]({job.run_url})"]
+    links = [f"judgecal on {job.head_sha[:7]}{against}", f"[run]({job.run_url})"]
     if artifact_url:
         links.append(f"[artifact]({artifact_url})")
     footer = f"<sub>{' · '.join(links)}</sub>"

@@ -1,5 +1,7 @@
 """Measures one judge against the labels. The verdict on it is the gate's."""
 
+from typing import Any
+
 import numpy as np
 
 from judgecal.analysis import metrics
@@ -134,7 +136,7 @@ def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
         Disagreement.model_construct(
             names,
             **paired.excerpt(at)._asdict(),
-            type=_type(paired, at, wavered[at]),
+            **_type(paired, at, wavered[at]),
             label=paired.labels[at],
             verdict=paired.by_variant[PLAIN][at],
             problem=paired.problems[at],
@@ -144,12 +146,14 @@ def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
     return tuple(sorted(found, key=lambda each: _LISTED_LAST.get(each.type, 0)))
 
 
-def _type(paired: Paired, at: int, wavered: bool) -> DisagreementType:
+def _type(paired: Paired, at: int, wavered: bool) -> dict[str, Any]:
+    """A disagreement's `type` and `direction`."""
     scale, verdict = paired.scale, paired.by_variant[PLAIN][at]
     if verdict is None:
-        return "judge_error"
+        return {"type": "judge_error", "direction": None}
+    miss: DisagreementType = "different"
+    if scale.is_graded:
+        miss = "too_lenient" if scale.error(paired.labels[at], verdict) > 0 else "too_strict"
     if wavered or scale.is_disputed([v for v in paired.votes[at] if v is not None], verdict):
-        return "ambiguous"
-    if not scale.is_graded:
-        return "different"
-    return "too_lenient" if scale.error(paired.labels[at], verdict) > 0 else "too_strict"
+        return {"type": "ambiguous", "direction": miss}
+    return {"type": miss, "direction": None}

@@ -16,7 +16,16 @@ from judgecal.analysis.slicer import Slicer
 from judgecal.analysis.weights import weigh
 from judgecal.core.images import without_images
 from judgecal.core.items import Clusters, Dataset, Item
-from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Judgments, Label, Problem, Variant
+from judgecal.core.judgments import (
+    PLAIN,
+    SWAPPED,
+    JudgeInfo,
+    Judgment,
+    Judgments,
+    Label,
+    Problem,
+    Variant,
+)
 from judgecal.core.reading import Suggestion
 from judgecal.results.validation import DatasetSummary
 from judgecal.scales.base import HALF_A_POINT, Scale
@@ -45,6 +54,16 @@ def excerpt_of(item: Item, reasoning: str, withholds_text: bool) -> Excerpt:
     return Excerpt(item.id, item.place, without_images(item.input), outputs, reasoning)
 
 
+class Remarks(NamedTuple):
+    """What was said about every item, for the page alone. No result holds it."""
+
+    data: Dataset
+    """Without its rows."""
+    reasonings: Mapping[Variant, Sequence[str]]
+    """For each order of the outputs. The items whose annotators tie come last."""
+    notes: Mapping[str, str]
+
+
 class Ties(NamedTuple):
     """The items on which the annotators tie. Only the annotators' figures count them."""
 
@@ -55,7 +74,7 @@ class Ties(NamedTuple):
 
 @dataclass(frozen=True)
 class Paired:
-    """A row for each item that has a label. Its text is all behind `excerpt` and `slicer`."""
+    """A row for each item that has a label. Only `excerpt`, `slicer` and `remarks` hold text."""
 
     judge: JudgeInfo
     scale: Scale
@@ -96,6 +115,8 @@ class Paired:
     trials: Outcomes | None = None
     clustered_by: Clusters = field(default_factory=Clusters)
     strata: Strata | None = None
+    remarks: Remarks | None = None
+    """None where text is withheld, and after `take`."""
 
     @cached_property
     def human(self) -> Floats:
@@ -156,6 +177,7 @@ class Paired:
             strata=self.strata and self.strata.take(at),
             votes=some(self.votes),
             ties=Ties(),
+            remarks=None,
             excerpt=lambda row: self.excerpt(places[row]),
             slicer=self.slicer.take(places),
             cut=self.cut and replace(self.cut, scores=self.cut.scores[at], cuts=self.cut.cuts[at]),
@@ -247,4 +269,16 @@ def pair(
         fields=Counter(each.field for each in plain if not each.problem),
         pooled=max((each.votes for each in plain), default=1),
         clustered_by=clusters,
+        remarks=None if withholds_text else _remarks(data, labels, table[judge], ids + ties),
     )
+
+
+def _remarks(
+    data: Dataset, labels: Labels, said: Mapping[Variant, Mapping[str, Judgment]], ids: list[str]
+) -> Remarks:
+    reasonings = {
+        variant: [each.reasoning if each else "" for each in map(said[variant].get, ids)]
+        for variant in (PLAIN, SWAPPED)
+        if variant in said
+    }
+    return Remarks(replace(data, items=(), recorded={}), reasonings, labels.notes)

@@ -26,6 +26,7 @@ MAX_RENDER_BYTES = 1000 * MB
 MAX_IMAGE_BYTES = 10 * MB
 MAX_IMAGE_PIXELS = 64_000_000
 MAX_IMAGES = 100  # in one request
+MAX_PAGE_TEXT_BYTES, MAX_PAGE_IMAGE_BYTES = 50 * MB, 20 * MB  # in report.html, which says so
 MAX_WORKERS, MAX_WORKERS_BYTES = 32, 1_800 * MB
 MAX_PACKING = 200  # how many times its own size a workbook or a log may unpack to
 MAX_SAMPLE_BYTES = 15 * MB  # of one sample in an Inspect log, unpacked

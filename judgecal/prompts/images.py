@@ -166,6 +166,10 @@ def _piece(part: object) -> str | None:
     return "".join(MARK.findall(to_text(part))) if _is_image_part(part) else None
 
 
+def may_hold_images(item: Item) -> bool:
+    return any(text and _may_hold_image(column, text) for column, text in _cells(item))
+
+
 def _cells(item: Item) -> list[tuple[str, str]]:
     """A pair's outputs are one column here, since they change places."""
     return [("input", item.input), *[("output", o) for o in item.outputs], *item.fields.items()]

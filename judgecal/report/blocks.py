@@ -5,7 +5,7 @@ Their strings are sentences (see `escape`), but for the texts of a `Quotation` a
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from judgecal.stats.estimate import Estimate
@@ -41,6 +41,8 @@ class Plot:
     mark: float | None = None
     tone: str = ""
     """Either "fail" or "caveat", for one that should stand out."""
+    base: float | None = None
+    """The same figure for the judge that it is compared with."""
 
     def place(self, value: float) -> float:
         """How far along the axis a value is, from 0 to 100."""
@@ -52,6 +54,8 @@ class Plot:
 class Row:
     cells: Sequence[str]
     plot: Plot | None = None
+    filters: Mapping[str, str] = field(default_factory=dict)
+    """Those that give its items in the page's list."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,7 @@ class Cell:
     share: float
     """Of its column."""
     agrees: bool
+    filters: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -144,6 +149,8 @@ class Cases:
 
     total: int
     case_at: Callable[[int], Case]
+    tags: Mapping[str, int] = field(default_factory=dict)
+    """Those by which the page's list finds them, each with its count."""
 
     def first(self, most: int) -> list[Case]:
         return [self.case_at(index) for index in range(min(most, self.total))]
@@ -168,6 +175,8 @@ class Fold:
 class Section:
     title: str
     blocks: Sequence["Block"]
+    check: str | None = None
+    """The name of the check that it is about, where a report has several."""
 
 
 Block = (
@@ -194,8 +203,10 @@ def bullets(*items: str | None) -> list[Block]:
     return [Bullets(present)] if present else []
 
 
-def cases(items: Sequence[Item], describe: Callable[[Item], Case]) -> list[Cases]:
-    return [Cases(len(items), lambda index: describe(items[index]))] if items else []
+def cases(
+    items: Sequence[Item], describe: Callable[[Item], Case], tags: Mapping[str, int] = {}
+) -> list[Cases]:
+    return [Cases(len(items), lambda index: describe(items[index]), tags)] if items else []
 
 
 def fold(title: str, blocks: Sequence[Block]) -> list[Block]:

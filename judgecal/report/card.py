@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from judgecal.core import names
-from judgecal.core.images import Image
 from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import JudgeInfo
 from judgecal.core.values import printed_value, to_text
@@ -24,6 +23,8 @@ class Card(TypedDict):
     """The other columns, each with its name."""
     images: NotRequired[dict[str, str]]
     """By the mark that stands for it in a text: a data URL, or why the image is not shown."""
+    remark: NotRequired[str]
+    """What the card leaves out, and why."""
 
 
 def asset(name: str) -> str:
@@ -41,18 +42,9 @@ def columns_seen(data: Dataset, judges: Iterable[JudgeInfo]) -> list[str]:
 def card(item: Item, columns: Sequence[str]) -> Card:
     """`columns` are the names, or dotted paths, of the other columns to show."""
     shown = Card(input=_as_json(item.input), outputs=list(item.outputs))
-    if context := cells(item, columns):
+    if context := [(n, _as_json(text)) for n in columns if (text := names.cell(item.fields, n))]:
         shown["context"] = context
     return shown
-
-
-def cells(item: Item, columns: Sequence[str]) -> list[tuple[str, str]]:
-    return [(name, _as_json(text)) for name in columns if (text := names.cell(item.fields, name))]
-
-
-def picture(image: Image) -> str:
-    """What a card's `images` hold for one."""
-    return f"An image that is not fetched: {image.url}" if image.is_remote else image.url
 
 
 def _as_json(text: str) -> str:

@@ -1,5 +1,7 @@
 """What a report says has changed: against a baseline, in the labels, and over time."""
 
+from collections import Counter
+
 from judgecal.core.numbers import count, estimated, figure, money, point
 from judgecal.report import mistakes
 from judgecal.report.blocks import Block, Case, Cases, Plot, Row, Table, bullets, cases, paragraphs
@@ -89,7 +91,7 @@ def judges(report: Report) -> list[Block]:
 def items(report: Report, *changes: str) -> list[Cases]:
     changed = report.comparison.changes if report.comparison else ()
     chosen = [item for change in changes for item in changed if item.change == change]
-    return cases(chosen, mistakes.changed_item)
+    return cases(chosen, mistakes.changed_item, Counter(item.change for item in chosen))
 
 
 def label_summary(report: Report) -> str:

@@ -3,26 +3,42 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from judgecal.core import numbers
-from judgecal.report import escape, outline, validation
-from judgecal.report.blocks import Cases, Section
+from judgecal.report import escape, outline, overview, validation
+from judgecal.report.blocks import Block, Bullets, Section, bullets
+from judgecal.report.card import TEMPLATES, asset
 from judgecal.report.headline import first_lines, heading, plain_heading, tone
-from judgecal.results.report import Report
+from judgecal.report.listing import Listing, listing_scripts
+from judgecal.report.next_step import first_check, next_step
+from judgecal.results.report import Origin, Report
 
-_TEMPLATES = Path(__file__).with_name("templates")
-_CHARACTERS_IN_A_LIST = 20_000_000
-"""For each field of a list of items. Texts and checks share it, so that any report opens."""
+_SHORTCUTS = {"broken": "broken item", "disagrees": "disagreement", "flipped": "flipped pair"}
 
 
-def render_html(report: Report) -> str:
+def page_chunks(report: Report, listings: Sequence[Listing], origin: Origin) -> Iterator[bytes]:
+    """The items come last, so that a browser shows the result while it reads them."""
+    yield render_html(report, listings, origin).encode()
+    yield from listing_scripts(listings)
+
+
+def render_html(
+    report: Report, listings: Sequence[Listing] = (), origin: Origin | None = None
+) -> str:
+    listed = {each.check: each for each in listings}
+
+    def address(check: str, filters: Mapping[str, str]) -> str:
+        """Of the list with these filters. Empty for a check that has no list."""
+        query = urlencode({**({"check": check} if report.parts else {}), **filters})
+        return f"#items?{query}" if filters and check in listed else ""
+
     environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -31,33 +47,62 @@ def render_html(report: Report) -> str:
     environment.filters.update(
         sentence=_sentence,
         plain=escape.plain,
-        records=lambda cases: _records(cases, _CHARACTERS_IN_A_LIST // len(report.checks)),
+        unquoted=escape.unquoted,
+        line=escape.line,
         exact=numbers.exact,
         brief=numbers.brief,
+        figure=numbers.figure,
         kind=lambda block: type(block).__name__.lower(),
         cell_style=_cell_style,
     )
-    script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
+    script = "\n".join(map(asset, ("card.js", "items.js", "page.js")))
+    step, first = next_step(report), first_check(report).name
     return environment.get_template("page.html").render(
+        name=report.name,
         title=outline.title(report),
+        origin=origin,
         headline=plain_heading(report),
         heading=heading(report),
         tone=tone(report),
+        next_step=step,
+        shortcuts={
+            text: address(first, {"show": tag}) for tag, text in _shortcuts(listed.get(first))
+        },
         first_lines=first_lines(report),
-        standing=outline.standing(report),
-        kappa=validation.kappa_plot(report),
+        standing=_without(step, outline.standing(report)),
+        gauges={e.name: (validation.kappa_plot(e), tone(e)) for e in (report, *report.parts)},
         sections=_anchored(outline.sections(report, folded=True)),
-        style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
+        checks=[each.name for each in overview.in_order(report) if each.name in listed],
+        address=address,
+        style=Markup(asset("shared.css") + asset("page.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _shortcuts(listing: Listing | None) -> Iterator[tuple[str, str]]:
+    for tag, noun in _SHORTCUTS.items():
+        if listing and tag in listing.tags:
+            yield tag, numbers.count(len(listing.tags[tag]), noun)
+
+
+def _without(step: str, blocks: Iterable[Block]) -> Iterator[Block]:
+    """The page gives the next step a place of its own."""
+    for block in blocks:
+        if isinstance(block, Bullets):
+            yield from bullets(
+                *(e for e in block.items if e.removeprefix("Next step: ") not in step)
+            )
+        else:
+            yield block
 
 
 def _anchored(sections: Iterable[Section]) -> dict[str, Section]:
     anchored = {}
     for section in sections:
         anchor = re.sub(r"\W+", "-", section.title.lower()).strip("-")
-        while anchor in anchored:  # Names of checks may differ only in case or punctuation.
+        # Names of checks may differ only in case or punctuation.
+        while anchor in anchored or anchor == "items":
             anchor += "-"
         anchored[anchor] = section
     return anchored
@@ -80,17 +125,3 @@ def _cell_style(text: str) -> str:
     if text.startswith("Passed"):
         return "pass"
     return {"MINOR": "caveat", "PASS": "pass"}.get(text, "long" if len(text) > 30 else "short")
-
-
-def _records(cases: Cases, characters: int) -> list[object]:
-    """The items as the page's script reads them."""
-    limit = max(200, characters // cases.total)
-    return [
-        [
-            case.id,
-            case.group,
-            case.summary.replace("`", ""),
-            [(name, escape.clip(text, limit)) for name, text in case.texts],
-        ]
-        for case in map(cases.case_at, range(cases.total))
-    ]

@@ -15,21 +15,32 @@ def label(value: Label) -> str:
     return code(value, 60) if isinstance(value, str) else brief(value)
 
 
+def tags_of(item: Disagreement) -> list[str]:
+    """An ambiguous miss is too lenient or too strict as well, as in the confusion matrix."""
+    types = (item.direction, item.type)
+    return [name.replace("_", " ") for name in types if name and name != "different"]
+
+
+def _count_tags(validation: Validation) -> Counter[str]:
+    return Counter(tag for item in validation.disagreements for tag in tags_of(item))
+
+
 def count_types(validation: Validation) -> str:
-    types = Counter(item.type for item in validation.disagreements)
-    total = count(types.total(), "disagreement")
-    if set(types) <= {"different"}:
-        return total
+    tags = _count_tags(validation)
+    ambiguous = tags.pop("ambiguous", 0)
     each = ", ".join(
-        count(n, "judge error") if name == "judge_error" else f"{n:,} {name.replace('_', ' ')}"
-        for name, n in types.most_common()
+        count(n, name) if name == "judge error" else f"{n:,} {name}"
+        for name, n in tags.most_common()
     )
-    return f"{total}: {each}"
+    total = count(len(validation.disagreements), "disagreement")
+    return total + f" ({ambiguous:,} ambiguous)" * bool(ambiguous) + f": {each}" * bool(each)
 
 
 def disagreements(validation: Validation) -> list[Cases]:
     """The types take turns, so that the first few show each way in which the judge goes wrong."""
-    return cases(in_turns(validation.disagreements, lambda item: item.type), _disagreement)
+    listed = in_turns(validation.disagreements, lambda item: item.type)
+    tags = dict(_count_tags(validation).most_common())
+    return cases(listed, _disagreement, {"disagrees": len(listed), **tags})
 
 
 def _disagreement(item: Disagreement) -> Case:

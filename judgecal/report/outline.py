@@ -146,7 +146,9 @@ def sections(report: Report, *, folded: bool = False) -> list[Section]:
 def _check_section(check: Report, noun: str, folded: bool) -> Section:
     inner = [Fold(each.title, each.blocks) if folded else each for each in sections(check)]
     return Section(
-        f"{'Criterion' if check.criterion else noun} {name(check)}", [*opening(check), *inner]
+        f"{'Criterion' if check.criterion else noun} {name(check)}",
+        [*opening(check), *inner],
+        check.name,
     )
 
 

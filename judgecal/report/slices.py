@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from judgecal.core.numbers import count, estimated, exact, percent, point
 from judgecal.report.blocks import Block, Plot, Row, Table, paragraphs
 from judgecal.report.escape import code
+from judgecal.report.listing import slice_key
 from judgecal.results.report import Report
 from judgecal.results.slices import Slice, SliceName
 from judgecal.results.validation import Validation
@@ -60,13 +61,18 @@ def _table(shown: Sequence[Slice], threshold: float, rates: Sequence[str]) -> Ta
         cells += [f"{each.items:,}" + f" ({unscored:,} left out)" * bool(unscored)]
         cells += [_rate(each, name) for name in rates]
         tone = "fail" if each.standing == "fails" else "caveat" if each.flagged else ""
-        rows.append(Row(cells, Plot(kappa, axis, threshold, tone) if kappa else None))
+        plot = Plot(kappa, axis, threshold, tone) if kappa else None
+        rows.append(Row(cells, plot, _filters(each)))
     header = ["Slice", "Result", "Adjusted kappa", "Items", *(_RATES[name] for name in rates)]
     return Table(header, rows, is_chart=True)
 
 
 def _name(found: SliceName) -> str:
     return f"{code(found.column, 30)}: {code(found.value, 30) or 'empty'}"
+
+
+def _filters(found: SliceName) -> dict[str, str]:
+    return {slice_key(found.column): found.value}
 
 
 def _rate(found: Slice, name: str) -> str:
@@ -110,6 +116,7 @@ def changes(report: Report) -> list[Block]:
                 point(each.kappa_delta, 0, sign="+"),
             ],
             Plot(each.kappa_delta, (-reach, reach), 0),
+            _filters(each),
         )
         for each in worse
     ]

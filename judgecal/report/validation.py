@@ -45,7 +45,11 @@ def axis(estimates: Iterable[Estimate | None], *also: float) -> tuple[float, flo
 def kappa_plot(report: Report) -> Plot | None:
     kappa = report.validation.metrics.get("kappa") if report.validation else None
     threshold = report.gate.threshold
-    return Plot(kappa, axis([kappa], threshold), threshold) if kappa else None
+    base = report.comparison.baseline.metrics.get("kappa") if report.comparison else None
+    if not kappa:
+        return None
+    value = base.value if base else None
+    return Plot(kappa, axis([kappa], threshold, value or 0), threshold, base=value)
 
 
 def sample_facts(validation: Validation | Screening, file: str) -> dict[str, str]:
@@ -164,7 +168,9 @@ def matrix(validation: Validation) -> list[Block]:
     def cell(verdict: int, label: int) -> Cell:
         items = table.counts[label][verdict]
         name = _CELL_NAMES[verdict][label] if validation.confusion else ""
-        return Cell(f"{items:,}{name}", items / (totals[label] or 1), verdict == label)
+        filters = {"label": table.classes[label], "verdict": table.classes[verdict]}
+        share = items / (totals[label] or 1)
+        return Cell(f"{items:,}{name}", share, verdict == label, filters if items else {})
 
     rows = [
         (f"Judge: {name}", [cell(verdict, label) for label in range(len(names))])

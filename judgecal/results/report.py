@@ -81,6 +81,17 @@ class Trend(Result):
     findings: tuple[str, ...]
 
 
+class Origin(Result):
+    """When and where a run was made. It is in `manifest.json` and on the page."""
+
+    date: str
+    commit: str = ""
+    has_changes: bool = False
+    """Whether tracked files differed from the commit."""
+    is_replay: bool = False
+    """Whether this is a replay of that run."""
+
+
 class Report(Result):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 

@@ -129,6 +129,8 @@ class Disagreement(Result):
     verdict: Label | None
     reasoning: str
     problem: Problem | None = None
+    direction: DisagreementType | None = None
+    """For an ambiguous one: the type that it would otherwise have."""
 
 
 def in_turns(

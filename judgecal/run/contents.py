@@ -14,13 +14,15 @@ from judgecal.probing.files import AGGREGATE, aggregate_file, run_files
 from judgecal.probing.run import ProbeRun
 from judgecal.prompts.reply_format import as_file
 from judgecal.report.headline import heading
-from judgecal.report.html import render_html
+from judgecal.report.html import page_chunks
 from judgecal.report.junit import render_junit
 from judgecal.report.markdown import render_markdown, render_probe
 from judgecal.results.probe import Probe
 from judgecal.results.report import Report
 from judgecal.run.check import Run
 from judgecal.run.folder import CHECKS, PROBE_FILES, REPORTS, Files, Folder
+from judgecal.run.listing import list_items
+from judgecal.run.origin import find_origin
 from judgecal.run.project import ProjectRun
 
 FORMAT = 1
@@ -55,7 +57,14 @@ def _with_prefixes(checks: Sequence[Check]) -> Iterator[tuple[str, Check]]:
             yield folder(check.whole_name, check.criterion) if len(checks) > 1 else "", check
 
 
-def run_contents(whole: ProjectRun, settings: Mapping[str, object], folder: Folder) -> Files:
+def run_contents(
+    whole: ProjectRun,
+    settings: Mapping[str, object],
+    folder: Folder,
+    *,
+    commit: str = "",
+    shows_images: bool = True,
+) -> Files:
     """The replies come first: on a full disk, they are what cost money."""
     report, transcript = whole.report, whole.transcript
     if transcript and folder.is_replayed:
@@ -66,9 +75,14 @@ def run_contents(whole: ProjectRun, settings: Mapping[str, object], folder: Fold
         own = {**_check_contents(run), **({"report.json": _json(run.report)} if prefix else {})}
         parts |= {prefix + name: content for name, content in own.items()}
     prompts = _run_prompts(whole.runs[0]) if len(whole.runs) == 1 else {}
+    origin, listings = (
+        find_origin(folder, commit),
+        list_items(whole.runs, shows_images=shows_images),
+    )
     manifest = {
         "judgecal": VERSION,
         "format": FORMAT,
+        "origin": origin,
         "settings": settings,
         "prompts": {name.partition(".")[0]: text for name, text in prompts.items()},
         "failed_calls": transcript.failed_calls if transcript else [],
@@ -78,7 +92,7 @@ def run_contents(whole: ProjectRun, settings: Mapping[str, object], folder: Fold
         MANIFEST: [to_json(manifest, indent=2), b"\n"],
         "report.json": _json(report),
         "report.md": [render_markdown(report).encode()],
-        "report.html": [render_html(report).encode()],
+        "report.html": page_chunks(report, listings, origin),
         "junit.xml": [render_junit(report).encode()],
         **parts,
     }

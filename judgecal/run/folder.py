@@ -56,8 +56,8 @@ class Folder:
     """A folder of results. Its methods take paths in it, or patterns for them."""
 
     def __init__(self, spec: FolderSpec) -> None:
-        self.path = spec.path
-        self._inputs = list(spec.inputs.values())
+        self.path, self.replays = spec.path, spec.replays
+        self.inputs = list(spec.inputs.values())
         # These inputs stand where their own copies would go.
         copies = {
             f"{folder}/{setting}{path.suffix}": path
@@ -89,7 +89,7 @@ class Folder:
         with self._writing(InputError):
             self._adopt_unlisted_run()
             for path in self._find(patterns):
-                if files.is_among(path, self._inputs):
+                if files.is_among(path, self.inputs):
                     raise InputError(
                         f"{path} is an input, and would be overwritten. Set another `out`."
                     )
@@ -108,7 +108,7 @@ class Folder:
                 path = self.path / name
                 if name in self._in_place:
                     continue
-                if self._is_behind_link(path) or files.is_among(path, self._inputs):
+                if self._is_behind_link(path) or files.is_among(path, self.inputs):
                     raise FileExistsError(0, "It leads to another file", str(path))
                 files.write(path, chunks, keeps_part=name == REPLIES_FILE)
 
@@ -119,7 +119,7 @@ class Folder:
 
     def _remove(self, patterns: Iterable[str]) -> None:
         for path in self._find(patterns):
-            if not files.is_among(path, self._inputs):
+            if not files.is_among(path, self.inputs):
                 files.remove(path)
 
     def _is_behind_link(self, path: Path) -> bool:

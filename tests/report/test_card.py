@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from judgecal.core.items import Dataset, Item
 from judgecal.report.card import asset
 from judgecal.run.cards import card_with_images
+from tests.report.pages import MARKUP
 
-MARKUP = "<img src=x onerror=\"document.title='ran'\"></script><b>bold</b> &amp;"
 CALL = {"name": "find_order", "arguments": '{"number": 12345678901234567890}'}
 OPENAI = [
     {"role": "system", "content": "Be brief."},
@@ -54,7 +54,7 @@ def draw(browser, tmp_path):
             return value if isinstance(value, str) else json.dumps(value)
 
         item = Item("1", "line 1", text(input_), outputs, {k: text(v) for k, v in fields.items()})
-        card = card_with_images(item, Dataset("items", [item], folder=tmp_path), fields)
+        card = card_with_images(item, Dataset("items", [item], folder=tmp_path), list(fields))
         page.set_viewport_size({"width": width, "height": 800})
         page.set_content(f"<style>{asset('shared.css')}</style><script>{asset('card.js')}</script>")
         page.evaluate("card => document.body.append(drawCard(JSON.parse(card)))", json.dumps(card))
@@ -100,7 +100,9 @@ def test_images_are_shown_and_none_is_fetched(draw, tmp_path):
     ]
     page = draw([{"role": "user", "content": parts}], images=["cat.png", "gone.png"])
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [60, 50]
-    expect(page.locator(".no-image")).to_contain_text(["http://127.0.0.1/a.png", "is missing"])
+    expect(page.locator(".no-image")).to_contain_text(
+        ["http://127.0.0.1/a.png", "gone.png (no such"]
+    )
 
 
 @pytest.mark.parametrize(("width", "are_level"), [(1000, True), (390, False)])

@@ -1,54 +1,22 @@
 """report.html in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import judgecal
 from judgecal.report.html import render_html
 from tests.fakes import languages
+from tests.report.pages import CUT_OFF, MARKUP
 from tests.report.samples import (
     EVERYTHING,
     FAILING,
+    PASSING,
+    PROBE,
     PROBE_ALONE,
     SEVERAL,
+    changed,
     saying,
-    with_disagreements,
 )
-
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-MARKUP = (
-    "<!--<script></script><img src=x onerror=\"document.title='ran'\">"
-    "<script>document.title='ran'</script>\"'><b>bold</b> &amp; {{ 7 * 7 }}"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report, and fails the test if the page complains or asks for anything."""
-    file, events = tmp_path / "report.html", []
-
-    def open_report(report, **options):
-        file.write_text(render_html(report), encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
-        page.on("console", lambda message: events.append(message.text))
-        page.on("pageerror", lambda error: events.append(error.message))
-        page.on("request", lambda request: events.append(request.url))
-        page.goto(file.as_uri())
-        return page
-
-    yield open_report
-    for context in browser.contexts:
-        context.close()
-    assert set(events) == {file.as_uri()}
 
 
 def test_the_page_opens_with_the_result_and_draws_kappa_against_the_threshold(visit):
@@ -59,11 +27,13 @@ def test_the_page_opens_with_the_result_and_draws_kappa_against_the_threshold(vi
             const plot = document.querySelector(".gauge svg");
             const along = (selector, name) =>
                 plot.querySelector(selector)[name].baseVal.value / plot.clientWidth;
-            return [[".range", "x1"], ["circle", "cx"], [".mark", "x1"], [".range", "x2"]]
+            return [[".range", "x1"], ["circle:not(.base)", "cx"], [".mark", "x1"],
+                [".range", "x2"], [".base", "cx"]]
                 .map((part) => along(...part));
         }"""
     )
-    assert drawn == pytest.approx([0.537, 0.647, 0.7, 0.757], abs=0.002)
+    assert drawn == pytest.approx([0.537, 0.647, 0.7, 0.757, 0.97], abs=0.002)
+    expect(page.locator(".gauge")).to_contain_text("base 0.970")
     expect(page.locator(".matrix td")).to_have_text(["109 (TP)", "18 (FP)", "15 (FN)", "58 (TN)"])
     expect(page.locator(".histogram li")).to_have_count(10)
     expect(page.locator("#trend svg")).to_have_count(2)
@@ -93,30 +63,49 @@ def test_markup_in_any_field_is_shown_as_text(visit):
     page = visit(saying(MARKUP))
     assert page.title() != "ran"
     expect(page.locator("img")).to_have_count(0)
-    expect(page.locator("script")).to_have_count(4)
+    expect(page.locator("script")).to_have_count(1)
     expect(page.locator("h1")).to_contain_text(MARKUP)
-    expect(page.locator("dd").first).to_have_text(MARKUP)
+    expect(page.locator(".cases code").first).to_contain_text(MARKUP[:30])
 
 
-def test_ten_thousand_disagreements_can_be_searched_with_few_elements(visit):
-    page = visit(with_disagreements(FAILING, 10_000, " And so on." * 20))
-    expect(page.locator("output")).to_have_text("5 of 10,000")
-    page.get_by_role("searchbox").fill("TICKET-9998 polite")
-    expect(page.locator("article code")).to_have_text(["ticket-9998"])
-    page.get_by_role("combobox").select_option("too lenient")
-    expect(page.locator("output")).to_have_text("No match")
-    page.get_by_role("searchbox").fill("")
-    expect(page.locator("output")).to_have_text("5 of 6,667")
-    assert page.locator("*").count() < 1000
+@pytest.mark.parametrize(
+    ("report", "step"),
+    [
+        (FAILING, "Read the 3 disagreements, and mend the judge or the labels. About 600 more"),
+        (EVERYTHING, "Keep the base, or mend the 1 item that the head broke."),
+        (SEVERAL, "Start with support. Undo the change"),
+        (PASSING, "Use this judge"),
+        (PROBE_ALONE, "Its scores can be used as they are."),
+    ],
+    ids=["failed", "worse", "several", "passed", "probe"],
+)
+def test_the_next_step_is_on_a_phone_s_first_screen(visit, report, step):
+    box = visit(report, viewport={"width": 390, "height": 660}).locator("#next-step")
+    expect(box).to_contain_text(step)
+    expect(box).to_be_in_viewport(ratio=1)
 
 
-def test_the_list_works_by_keyboard(visit):
-    page = visit(with_disagreements(FAILING, 60))
-    page.get_by_role("link", name="Disagreement Analysis").press("Enter")
-    for key in ("Tab", *"order", "Tab", "ArrowDown", "Tab", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("output")).to_have_text("40 of 40")
-    expect(page.locator("article").nth(5)).to_be_focused()
+def test_a_probe_on_a_long_scale_is_shown_whole(visit):
+    scores = changed(PROBE.aggregate.across_runs, histogram=dict.fromkeys(range(101), 1))
+    probe = changed(PROBE, aggregate=changed(PROBE.aggregate, across_runs=scores), scale_max=100)
+    page = visit(changed(PROBE_ALONE, probe=probe), viewport={"width": 390, "height": 800})
+    bars = page.locator(".histogram div").evaluate_all("all => all.map(e => e.offsetLeft)")
+    assert len(set(bars)) == 101
+    assert 0 < bars[0] < bars[-1] < 380
+    ticks = page.locator(".histogram b:not(:empty)")
+    expect(ticks).to_have_text(["0", "20", "40", "60", "80", "100"])
+
+
+def test_no_table_is_cut_off_on_a_phone(visit):
+    scores = [{"label": n % 10 + 1, "said": n % 7 + 1} for n in range(70)]
+    names = [{"label": f"category_number_{n % 8}", "said": "category_number_1"} for n in range(80)]
+    matrices = [judgecal.validate(labels=each, verdict_column="said") for each in (scores, names)]
+    for report in (EVERYTHING, SEVERAL, *matrices):
+        page = visit(report, viewport={"width": 390, "height": 800})
+        page.locator("details").evaluate_all("all => all.forEach(each => (each.open = true))")
+        assert page.evaluate(CUT_OFF) == []
+        hidden = "all => all.filter(e => e.textContent && !e.checkVisibility()).length"
+        assert page.locator("tbody td:not(.chart)").evaluate_all(hidden) == 0
 
 
 def test_the_page_follows_the_colour_scheme(visit):
@@ -124,6 +113,7 @@ def test_the_page_follows_the_colour_scheme(visit):
         colour = page.evaluate(f"getComputedStyle(document.body).{part}")
         return sum(map(int, colour[len("rgb(") : -1].split(","))) / 3
 
+    assert "light-dark(" not in render_html(FAILING)
     light, dark = (visit(FAILING, color_scheme=scale) for scale in ("light", "dark"))
     assert brightness(light, "color") < 60 < 200 < brightness(light, "backgroundColor")
     assert brightness(dark, "backgroundColor") < 60 < 200 < brightness(dark, "color")

@@ -133,6 +133,14 @@ function outlinePart(part, inner) {
   }
 }
 
+// The words that a text shows once it is laid out, apart so that no phrase spans two of them.
+function visibleText(text) {
+  const words = (node) => (typeof node === "string" ? node : [node.title ?? "", node.body.map(words)]);
+  const structure = structureOf(text);
+  const shown = structure ? [words(outline(structure))].flat(Infinity).join("\0") : text;
+  return shown.includes("[image:") ? shown.replace(new RegExp(IMAGE_MARK, "g"), "\0") : shown;
+}
+
 function drawImage(source) {
   if (!IMAGE_DATA.test(source)) return element("span", "no-image", source);
   const image = Object.assign(element("img"), { src: source, alt: "An image in the item" });
@@ -173,14 +181,18 @@ function drawField(name, text, images = {}, className = "") {
   return element("div", `field ${className}`.trim(), title, value);
 }
 
-function drawCard({ input, outputs, context = [], images = {} }) {
+function drawCard({ input, outputs, context = [], images = {}, remark }) {
   const names = outputs.length === 2 ? ["Output A", "Output B"] : ["Output"];
   const drawn = outputs.map((text, at) => drawField(names[at], text, images, "output"));
+  const isShort = ([, text]) => text.length <= 40 && !/[\n[{]/.test(text);
+  const drawContext = ([name, text]) => drawField(name, text, images, "context");
   return element(
     "div",
     "card",
+    context.some(isShort) && element("div", "brief", context.filter(isShort).map(drawContext)),
     input && drawField("Input", input, images, "input"),
-    context.map(([name, text]) => drawField(name, text, images, "context")),
+    context.filter((cell) => !isShort(cell)).map(drawContext),
     outputs.length === 2 ? element("div", "pair", drawn) : outputs[0] || input ? drawn : null,
+    remark && element("div", "field", element("span", "no-image", remark)),
   );
 }
