@@ -348,7 +348,7 @@ def test_past_the_limit_disagreements_keep_their_text_and_the_page_says_so(
     expect(page.locator("#limit")).to_contain_text(f"1 MB of text, so the last {2000 - found:,} ")
     pick(page, "Show", "disagrees")
     status(page).to_contain_text("100 of 2,000")
-    assert page.locator("*").count() < 1500
+    expect(page.locator("article")).to_have_count(20)
     expect(visit(file, "#items?id=1899").locator("article")).to_contain_text("Label pass")
 
 
