@@ -62,8 +62,6 @@ class Row:
 class Table:
     header: Sequence[str]
     rows: Sequence[Row]
-    is_chart: bool = False
-    """Whether its plots matter most, so that a narrow page keeps them."""
 
     @property
     def axis(self) -> tuple[float, float] | None:
@@ -169,6 +167,7 @@ class Fold:
 
     title: str
     blocks: Sequence["Block"]
+    check: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from judgecal.core import numbers
-from judgecal.report import escape, outline, overview, validation
+from judgecal.report import escape, outline, validation
 from judgecal.report.blocks import Block, Bullets, Section, bullets
 from judgecal.report.card import TEMPLATES, asset
 from judgecal.report.headline import first_lines, heading, plain_heading, tone
@@ -30,7 +30,7 @@ def page_chunks(report: Report, listings: Sequence[Listing], origin: Origin) -> 
 def render_html(
     report: Report, listings: Sequence[Listing] = (), origin: Origin | None = None
 ) -> str:
-    listed = {each.check: each for each in listings}
+    listed, parts = {each.check: each for each in listings}, dict(outline.every_check(report))
 
     def address(check: str, filters: Mapping[str, str]) -> str:
         """Of the list with these filters. Empty for a check that has no list."""
@@ -70,9 +70,9 @@ def render_html(
         },
         first_lines=first_lines(report),
         standing=_without(step, outline.standing(report)),
-        gauges={e.name: (validation.kappa_plot(e), tone(e)) for e in (report, *report.parts)},
+        gauges={name: (validation.kappa_plot(each), tone(each)) for name, each in parts.items()},
         sections=_anchored(outline.sections(report, folded=True)),
-        checks=[each.name for each in overview.in_order(report) if each.name in listed],
+        checks=[name for name in parts if name in listed],
         address=address,
         style=Markup(asset("shared.css") + asset("page.css")),
         script=Markup(script),

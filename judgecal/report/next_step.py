@@ -6,6 +6,8 @@ from judgecal.report.headline import name
 from judgecal.results.report import Report
 from judgecal.results.validation import Validation
 
+_MEND = "Mend what failed, and run this again."
+
 
 def first_check(report: Report) -> Report:
     """The one to look at first."""
@@ -19,18 +21,14 @@ def _has_work(check: Report) -> bool:
 def next_step(report: Report) -> str:
     if given := [*outline.suggestion(report), *filter(None, [report.gate.next_step])]:
         return " ".join(given)
-    if report.parts:
+    if report.shortlist:
+        return "Deploy the pick." if report.recommended else _MEND
+    if report.has_several_checks:
         check = first_check(report)
         return f"Start with {name(check)}. " * _has_work(check) + next_step(check)
     if not report.validation:
-        return report.probe.advice if report.probe else _without_labels(report)
+        return report.probe.advice if report.probe else _MEND
     return " ".join([_after_labels(report, report.validation), *outline.advice(report)[:1]]).strip()
-
-
-def _without_labels(report: Report) -> str:
-    if report.gate.passed:
-        return "Label some items with `judgecal label`, and run this again with `labels`."
-    return "Mend what the heading names, and run this again."
 
 
 def _after_labels(report: Report, found: Validation) -> str:
@@ -43,7 +41,7 @@ def _after_labels(report: Report, found: Validation) -> str:
         )
     if not gate.passed or gate.accepted:
         if not found.disagreements or all(e.passed for e in gate.checks if e.name == "kappa"):
-            return "Mend what failed, and run this again."
+            return _MEND
         wrong = count(len(found.disagreements), "disagreement")
         return f"Read the {wrong}, and mend the judge or the labels."
     if overview.has_drifted(report):

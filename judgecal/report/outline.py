@@ -1,5 +1,8 @@
 """The sections of the full report, which the Markdown and the page share."""
 
+from collections.abc import Iterator, Sequence
+
+from judgecal.core.names import part_name
 from judgecal.core.numbers import count, money
 from judgecal.report import (
     base,
@@ -136,20 +139,30 @@ def notes(report: Report) -> list[str]:
     return [note for note in dict.fromkeys(noted) if note not in said]
 
 
-def sections(report: Report, *, folded: bool = False) -> list[Section]:
+def sections(report: Report, *, folded: bool = False, within: str = "") -> list[Section]:
     """Several checks get a section each, in which their own sections may be `folded`."""
-    parts = overview.in_order(report) if report.has_several_checks else report.parts
     noun = "Model" if report.shortlist else "Check"
-    return [*(_check_section(each, noun, folded) for each in parts), *_sections(report)]
+    within = report.name if report.shortlist else within
+    checks = (_check_section(each, noun, folded, within) for each in _parts(report))
+    return [*checks, *_sections(report)]
 
 
-def _check_section(check: Report, noun: str, folded: bool) -> Section:
-    inner = [Fold(each.title, each.blocks) if folded else each for each in sections(check)]
-    return Section(
-        f"{'Criterion' if check.criterion else noun} {name(check)}",
-        [*opening(check), *inner],
-        check.name,
-    )
+def every_check(report: Report, within: str = "") -> Iterator[tuple[str, Report]]:
+    """It and its parts, by full name: two shortlists may have the same model."""
+    yield part_name(within, report.name), report
+    for each in _parts(report):
+        yield from every_check(each, report.name if report.shortlist else within)
+
+
+def _parts(report: Report) -> Sequence[Report]:
+    return overview.in_order(report) if report.has_several_checks else report.parts
+
+
+def _check_section(check: Report, noun: str, folded: bool, within: str) -> Section:
+    own = sections(check, within=within)
+    inner = [Fold(each.title, each.blocks, each.check) if folded else each for each in own]
+    title = f"{'Criterion' if check.criterion else noun} {name(check)}"
+    return Section(title, [*opening(check), *inner], part_name(within, check.name))
 
 
 def _sections(report: Report) -> list[Section]:

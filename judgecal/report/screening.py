@@ -9,7 +9,7 @@ from judgecal.results.screening import Screening
 
 def verdicts(found: Screening) -> list[Block]:
     rows = [
-        Row([code(name, 40), f"{items:,}", percent(items / found.scored)])
+        Row([code(name, 40), f"{items:,}", percent(items / found.scored)], None, {"verdict": name})
         for name, items in found.verdicts.items()
         if found.scored
     ]

@@ -64,7 +64,7 @@ def _table(shown: Sequence[Slice], threshold: float, rates: Sequence[str]) -> Ta
         plot = Plot(kappa, axis, threshold, tone) if kappa else None
         rows.append(Row(cells, plot, _filters(each)))
     header = ["Slice", "Result", "Adjusted kappa", "Items", *(_RATES[name] for name in rates)]
-    return Table(header, rows, is_chart=True)
+    return Table(header, rows)
 
 
 def _name(found: SliceName) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from judgecal.analysis.paired import Paired
 from judgecal.core.judgments import PLAIN, SWAPPED, Label
+from judgecal.core.names import part_name
 from judgecal.report.card import Card, columns_seen
 from judgecal.report.listing import Coded, Listing, Texts, coded, slice_key
 from judgecal.report.mistakes import tags_of
@@ -24,26 +25,33 @@ _OTHER_SLOT: dict[Label | None, Label] = {A: B, B: A}
 
 def list_items(runs: Sequence[Run], *, shows_images: bool) -> list[Listing]:
     cards = PageCards(shows_images=shows_images)
-    return [_listing(run, run.candidate, cards) for run in runs if run.candidate]
+    return [
+        _listing(part, paired, run, cards)
+        for run in runs
+        for part in run.parts or [run]
+        if (paired := part.candidate or part.screened)
+    ]
 
 
-def _listing(run: Run, paired: Paired, cards: PageCards) -> Listing:
-    """The rows are those of `run.items`, which end with the items whose annotators tie."""
+def _listing(run: Run, paired: Paired, whole: Run, cards: PageCards) -> Listing:
+    """The rows are those of `run.items`. `whole` is the run itself, or its shortlist's."""
     places = [item.place for item in run.items]
     ids = [item.id for item in run.items] if paired.remarks else places
     tags = _tags(run.report, paired, ids)
     first = chain(*(tags.get(tag, ()) for tag in ("broken", "disagrees", "flipped", "fixed")))
-    facts = _facts(paired, run.baseline)
+    facts, classes = _facts(paired, run.baseline), _classes(paired)
+    if run.screened:
+        del facts["label"], classes["label"]
     return Listing(
-        check=run.report.name,
+        check=part_name(whole.report.name if whole.parts else "", run.report.name),
         ids=ids,
         places=places,
         order=list(dict.fromkeys(chain(first, range(len(ids))))),
         tags=tags,
         facts=facts,
-        filters=_classes(paired) | _slices(run.report, paired),
+        filters=classes | _slices(run.report, paired),
         annotators=paired.annotators if paired.remarks else (),
-        texts=_texts(run, paired, cards),
+        texts=_texts(whole.check.whole_name, run, paired, cards),
     )
 
 
@@ -52,15 +60,17 @@ def _word(value: Label | None) -> str | None:
 
 
 def _tags(report: Report, paired: Paired, ids: Sequence[str]) -> dict[str, list[int]]:
-    assert report.validation
     rows = {id_: row for row, id_ in enumerate(ids)}
     tags: dict[str, list[int]] = defaultdict(list)
-    for each in in_turns(report.validation.disagreements, lambda each: each.type):
-        for tag in ("disagrees", *tags_of(each)):
-            tags[tag].append(rows[each.id])
-    agrees = paired.scored.copy()
-    agrees[tags["disagrees"]] = False
-    tags["agrees"] = np.flatnonzero(agrees).tolist()
+    if report.validation:
+        for each in in_turns(report.validation.disagreements, lambda each: each.type):
+            for tag in ("disagrees", *tags_of(each)):
+                tags[tag].append(rows[each.id])
+        agrees = paired.scored.copy()
+        agrees[tags["disagrees"]] = False
+        tags["agrees"] = np.flatnonzero(agrees).tolist()
+    else:
+        tags["judge error"] = np.flatnonzero(~paired.scored & ~paired.in_prompt).tolist()
     for change in report.comparison.changes if report.comparison else ():
         tags[change.change].append(rows[change.id])
     if SWAPPED in paired.by_variant:
@@ -113,7 +123,8 @@ def _classes(paired: Paired) -> dict[str, Coded]:
 
 
 def _slices(report: Report, paired: Paired) -> dict[str, Coded]:
-    assert report.validation
+    if not report.validation:
+        return {}
     worse = report.comparison.worse_slices if report.comparison else ()
     columns = [each.column for each in (*report.validation.slices, *worse)]
     if paired.remarks:
@@ -124,7 +135,7 @@ def _slices(report: Report, paired: Paired) -> dict[str, Coded]:
     }
 
 
-def _texts(run: Run, paired: Paired, cards: PageCards) -> Texts | None:
+def _texts(source: str, run: Run, paired: Paired, cards: PageCards) -> Texts | None:
     if not (remarks := paired.remarks):
         return None
     items, data = run.items, replace(remarks.data, items=run.items)
@@ -151,4 +162,4 @@ def _texts(run: Run, paired: Paired, cards: PageCards) -> Texts | None:
             found["note"] = note
         return found
 
-    return Texts(run.check.whole_name, card, said)
+    return Texts(source, card, said)

@@ -21,7 +21,7 @@ from judgecal.core.specs import FolderSpec
 from judgecal.run.contents import run_contents
 from judgecal.run.folder import Folder
 from judgecal.run.project import run_project
-from tests.fakes import languages
+from tests.fakes import judges, languages
 from tests.fakes.provider import FakeProvider
 from tests.report.pages import CUT_OFF, MARKUP
 
@@ -277,22 +277,44 @@ def test_a_card_has_the_columns_that_the_judge_saw_and_all_of_each_text(visit, t
 
 def test_each_criterion_has_its_own_list_and_they_share_the_texts(visit, tmp_path):
     rows = [
-        {"input": f"Question {n:02}?", "output": "Yes.", "kind": n % 2, "true": int(n % 4 > 0)}
-        | {"said": {"kind": n % 2, "true": 1}}
+        {"input": f"Question {n:02}?", "output": "Yes.", "kind": n % 2, "sound": int(n % 4 > 0)}
+        | {"said": {"kind": n % 2, "sound": 1}}
         for n in range(40)
     ]
-    file, _ = write(tmp_path, rows, criteria="kind,true")
+    file, _ = write(tmp_path, rows, criteria="kind,sound")
     assert file.read_text().count('"input":"Question 01?"') == 1
     page = visit(file)
-    page.locator("#criterion-true").get_by_text("Confusion Matrix").click()
+    page.locator("#criterion-sound").get_by_text("Confusion Matrix").click()
     page.get_by_role("link", name="10 (FP)").click()
-    assert page.url.endswith("#items?check=true&label=fail&verdict=pass")
+    assert page.url.endswith("#items?check=sound&label=fail&verdict=pass")
     status(page).to_have_text("10 of 40 items")
     pick(page, "Check", "kind")
     expect(page.locator(".tag")).to_have_text(["agrees"] * 20)
     page.locator(".heading a").nth(1).click()
     expect(page.get_by_label("Check")).to_have_value("kind")
     expect(page.locator(".input .value")).to_have_text(["Question 01?"])
+
+
+def test_each_model_of_a_shortlist_has_its_own_list(visit, tmp_path, server):
+    judges.write_project(tmp_path, [])
+    given = {"judge": tmp_path / "judge.md", "models": "openai:one,openai:two", "quick": True}
+    file, _ = write(tmp_path, judges.rows(tp=9, fp=2, tn=9), **given)
+    assert file.read_text().count('"input":"Question 000001?"') == 1
+    page = visit(file)
+    page.locator("#model-openai-two").get_by_text("Confusion Matrix").click()
+    page.get_by_role("link", name="2 (FP)").click()
+    status(page).to_have_text("2 of 20 items")
+    expect(page.get_by_label("Check")).to_have_value("openai:two")
+
+
+def test_items_without_labels_are_listed_by_verdict(visit, tmp_path, server):
+    judges.write_project(tmp_path, [row | {"label": None} for row in judges.rows(tp=5, tn=3)])
+    files = ["--judge", "judge.md", "--data", "labels.jsonl", "--model", "openai:judge"]
+    judges.judgecal(tmp_path, "check", *files, "--quick", "--no-probe")
+    page = visit(tmp_path / "judgecal-results/report.html")
+    expect(page.locator("#next-step")).to_contain_text("judgecal label")
+    page.locator("#verdicts").get_by_role("link", name="fail").click()
+    expect(page.locator(".facts")).to_have_text(["Judge fail"] * 3)
 
 
 def test_markup_in_an_item_stays_text(visit, tmp_path):
