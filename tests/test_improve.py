@@ -371,13 +371,18 @@ def test_it_runs_to_the_end_on_a_real_server(tmp_path):
         {"input": f"{n} + 2", "output": str(n + 2 + n % 2), "label": "fail" if n % 2 else "pass"}
         for n in range(30)
     ]
-    files = write_project(tmp_path, sums, "Decide whether the sum is right.")
-    options = ["--model", "ollama:smol", "--max-tokens", 60, "--rounds", 1, "--max-unscored", 1]
+    verdict = {"verdict": {"enum": ["pass", "fail"]}}
+    schema = json.dumps({"type": "object", "properties": verdict, "required": ["verdict"]})
+    prompt = f"---\nschema: {schema}\n---\nPass a sum that is right.\n\n{{{{input}}}} = {{{{output}}}}"
+    files = write_project(tmp_path, sums, prompt)
+    options = ["--model", "ollama:smol", "--max-tokens", 150, "--rounds", 1, "--max-unscored", 1]
+    # Where the cores are busy, the server's threads spend their time waiting for each other.
+    options += ["--extra-body", '{"options": {"num_thread": 1}}']
     done = judgecal(
         tmp_path, "improve", *files, *options, "--check-bias", "none", "--format", "json"
     )
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["candidates"]
+    assert "the model's edit 1" in [each["name"] for each in json.loads(done.stdout)["candidates"]]
 
 
 @needs_git
