@@ -203,14 +203,23 @@ def test_the_search_s_scores_add_up_to_kappa_with_its_weights():
     assert weighted.scores.mean() == pytest.approx(expected)
 
 
-def test_nothing_is_proposed_for_a_judge_that_ignores_its_prompt(tmp_path):
-    write_project(tmp_path, faulty.items(45, (), 1), faulty.PROMPT)
-    found = []
-    for seed in range(5):
-        with FakeProvider(Simulation(seed, slips=0.2)) as server:
-            found.append(improve(tmp_path, server, rounds=2, seed=seed, no_cache=True))
-    assert any(each.test for each in found)
-    assert not any(each.diff or each.settings for each in found)
+def test_an_edit_that_helps_only_on_the_search_s_items_is_not_proposed(tmp_path):
+    write_project(tmp_path, ITEMS)
+    lucky = {int(item.id[1:]) for item in first_mistakes(tmp_path)}
+
+    def judge(call):
+        return (heeds_the_rule if number(call) in lucky else obedient)(call)
+
+    with FakeProvider(editing("", RULE, judge)) as server:
+        found = improve(tmp_path, server)
+    assert (found.candidates[0].kappa, found.test.holds, found.diff) == (1, False, None)
+
+
+def test_a_score_judge_with_no_cut_off_is_told_to_set_one(tmp_path):
+    files = write_project(tmp_path, rows(tp=30, tn=30))
+    with FakeProvider(lambda call: f"Score: {5 if number(call) < 30 else 2}") as server:
+        done = judgecal(tmp_path, "improve", *files, *model_options(server))
+    assert (done.returncode, "--pass-at" in done.stderr) == (3, True)
 
 
 def test_a_gain_from_leaving_items_unscored_does_not_hold(tmp_path):
@@ -373,7 +382,9 @@ def test_it_runs_to_the_end_on_a_real_server(tmp_path):
     ]
     verdict = {"verdict": {"enum": ["pass", "fail"]}}
     schema = json.dumps({"type": "object", "properties": verdict, "required": ["verdict"]})
-    prompt = f"---\nschema: {schema}\n---\nPass a sum that is right.\n\n{{{{input}}}} = {{{{output}}}}"
+    prompt = (
+        f"---\nschema: {schema}\n---\nPass a sum that is right.\n\n{{{{input}}}} = {{{{output}}}}"
+    )
     files = write_project(tmp_path, sums, prompt)
     options = ["--model", "ollama:smol", "--max-tokens", 150, "--rounds", 1, "--max-unscored", 1]
     # Where the cores are busy, the server's threads spend their time waiting for each other.

@@ -7,12 +7,15 @@ from judgecal.config.project import CheckSettings
 from judgecal.config.resolve import resolve, resolve_folder
 from judgecal.config.settings import Settings
 from judgecal.core.concurrency import run_until_stopped
-from judgecal.core.specs import ModelSpec
+from judgecal.core.specs import Check, ModelSpec
+from judgecal.data.load import load_data
 from judgecal.errors import InputError, located
 from judgecal.improve.result import render_bound, render_improvement
 from judgecal.improve.search import improve_prompt
+from judgecal.judging.judge import UnreadableRepliesError
 from judgecal.report.progress import progress_display
 from judgecal.results.usage import Forecast
+from judgecal.run.suggest import suggest_reading
 
 
 def improve(
@@ -30,13 +33,27 @@ def improve(
     judge = project.checks[0].candidate
     with located("The editor"):
         editor = _editor(settings, str(judge and judge.model), editor_model, editor_url)
-    with progress_display() as on_progress:
-        work = improve_prompt(project, settings.judge, editor, rounds, on_progress)
-        found = run_until_stopped(work)
+    try:
+        with progress_display() as on_progress:
+            work = improve_prompt(project, settings.judge, editor, rounds, on_progress)
+            found = run_until_stopped(work)
+    except UnreadableRepliesError as unreadable:
+        _suggest_settings(project.checks[0], unreadable)
+        raise
     if isinstance(found, Forecast):
         output.show(found, render_bound)
     else:
         output.show(found, render_improvement)
+
+
+def _suggest_settings(check: Check, error: UnreadableRepliesError) -> None:
+    assert check.data
+    assert check.candidate
+    data, labels = load_data(check.data, check.label_readings)
+    plain = {item.id: item for item in data.items}  # A swapped pair has another label.
+    seen = [each for each in error.seen if plain[each[0].id] == each[0]]
+    if suggestion := suggest_reading(check.candidate, data, labels, seen):
+        error.suggest(suggestion)
 
 
 def _editor(settings: Settings, judges: str, model: str | None, url: str | None) -> ModelSpec:

@@ -1,5 +1,6 @@
 """Searches for a better judge on one part of the labels, and tests it once on the rest."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from judgecal.analysis.comparison import compare
@@ -34,6 +35,8 @@ async def improve_prompt(
 ) -> Improvement | Forecast:
     """For a project of one check, whose judge is the prompt at `path`."""
     (check,) = project.checks
+    # The bias experiments ask about altered items, and cannot show what would raise kappa.
+    check = replace(check, analysis=check.analysis.without_experiments())
     spec, saved, seed = check.candidate, saved_text(path), check.analysis.seed
     if not (check.data and spec and (prompt := spec.prompt)):
         raise InputError("`improve` needs a prompt and labels.")
