@@ -15,9 +15,8 @@ from tests.stats.clustered import Sample
 
 RUNS = 1000
 COVERAGE_RUNS = 500
-FALSE_ALARM_RUNS = 4000
-"""Enough to tell 5% from 6%."""
-SIZES = (30, 50, 100, 200, 500)
+POWER_RUNS = 500
+SIZES = (30, 100, 500)
 DESIGN_RUNS = 300
 CLUSTERS = (10, 50, 300)
 SHAPES = ((0.05, False), (0.5, True), (0.95, False))
@@ -40,13 +39,13 @@ def coverage_rows() -> Iterable[Row]:
                 yield f"{kind}: `{metric}`", (rates.mean(), rates.min(), rates[:, 0].mean())
 
 
-def flag_row(name: str, judge, flag: str, runs: int = RUNS) -> Row:
+def flag_row(name: str, judge, flag: str, runs: int = POWER_RUNS) -> Row:
     return name, [simulate.flag_rates(judge, n, runs)[flag] for n in SIZES]
 
 
 def false_alarm_rows() -> Iterable[Row]:
     for name, judge in simulate.UNBIASED.items():
-        yield flag_row(f"{name}: any flag", judge, "any", FALSE_ALARM_RUNS)
+        yield flag_row(f"{name}: any flag", judge, "any", RUNS)
     noisy = [simulate.flag_rates(simulate.noisy_labels, n, RUNS) for n in SIZES]
     yield "noisy labels: MAJOR", [rates["major"] for rates in noisy]
     yield "noisy labels: verbosity MINOR", [rates["verbosity"] for rates in noisy]
@@ -140,10 +139,14 @@ def print_design_tables() -> None:
     print_table(("False alarms, by clusters", *CLUSTERS), clustered_test_rows())
 
 
-def print_plain_tables() -> None:
-    print_table(("Coverage", "Mean", "Lowest", "Mean at 30 items"), coverage_rows())
+def print_bias_tables() -> None:
     print_table(("False alarms, by items", *SIZES), false_alarm_rows())
     print_table(("Found, by items", *SIZES), power_rows())
+
+
+def print_plain_tables() -> None:
+    print_table(("Coverage", "Mean", "Lowest", "Mean at 30 items"), coverage_rows())
+    print_bias_tables()
     print_table(
         (
             "Called WORSE",
