@@ -45,6 +45,10 @@ class MissingKeyError(InputError):
     """The provider needs a key and its variable is not set."""
 
 
+class RenderError(InputError):
+    """A template cannot be filled with an item."""
+
+
 class MissingImageError(InputError):
     """An item names an image file that is not there."""
 

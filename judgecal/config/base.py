@@ -70,7 +70,13 @@ def with_base(
             fail_on_regime=earlier.gate.fail_on_regime,
         )
         analysis = replace(earlier.analysis, sample=check.analysis.sample)
-        earlier = replace(earlier, data=check.data, gate=gate, analysis=analysis)
+        files = {each.criterion: each.data for each in check.criteria}
+        criteria = (
+            replace(e, data=files[e.criterion]) for e in earlier.criteria if e.criterion in files
+        )
+        earlier = replace(
+            earlier, data=check.data, gate=gate, analysis=analysis, criteria=tuple(criteria)
+        )
     if check.data and earlier.data:
         earlier = replace(earlier, data=replace(earlier.data, folder=check.data.folder))
     if check.data and not earlier.data:

@@ -8,7 +8,7 @@ from judgecal.core.items import Dataset, Item
 from judgecal.core.limits import MAX_ITEM, MAX_RENDER_SECONDS
 from judgecal.core.prompt import Message, Prompt
 from judgecal.core.values import to_text
-from judgecal.errors import InputError
+from judgecal.errors import InputError, RenderError
 from judgecal.prompts.cells import TypedReader
 from judgecal.prompts.forms import CODE_JUDGE
 from judgecal.prompts.sandbox import SANDBOX, Cell
@@ -75,7 +75,7 @@ class JinjaPrompt:
         for unknown in self._unknown:
             if error == f"{unknown!r} is undefined":
                 self._variables.refuse_unknown(unknown)
-        raise InputError(
+        raise RenderError(
             f"{where} cannot be rendered{for_item}. Correct the template or the item.", error
         )
 

@@ -8,7 +8,7 @@ from judgecal.analysis.questions import plan_trials, trial_questions
 from judgecal.core.concurrency import gather_or_cancel
 from judgecal.core.items import Item
 from judgecal.core.judgments import PLAIN, Judgment, Variant
-from judgecal.errors import InputError
+from judgecal.errors import RenderError
 from judgecal.judging.judge import Judge
 from judgecal.run.tasks import JudgeTask
 
@@ -64,7 +64,7 @@ async def _answer(
     judge: Judge, variant: Variant, items: Mapping[int, Item]
 ) -> Mapping[int, Judgment] | None:
     """None where an offline run lacks the replies."""
-    with suppress(InputError):  # A template may fail on a changed output, which is then unscored.
+    with suppress(RenderError):  # A template may fail on a changed output, which is then unscored.
         judgments = await judge.judge(variant, list(items.values()))
         return None if judgments is None else dict(zip(items, judgments, strict=True))
     return {}

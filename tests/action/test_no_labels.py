@@ -16,6 +16,7 @@ from tests.action.project import (
     rows,
     workflow,
 )
+from tests.criteria import samples as criteria
 
 DATA = "evals/traces.jsonl"
 
@@ -59,6 +60,19 @@ def test_the_first_labels_compare_the_judge_with_the_bases(project):
     assert project.pull_request(labelled).verdict == "DEPLOY"
     result = project.pull_request(labelled | LAX)
     assert (result.code, result.outcome) == (1, "WORSE")
+
+
+def test_so_do_the_first_labels_on_criteria(project):
+    project.provider.answer = criteria.answer
+    project.main |= {JUDGE: criteria.PROMPT, LABELS: jsonl(criteria.rows())}
+    project.main[DATA] = jsonl(
+        {k: row[k] for k in ("id", "input", "output")} for row in criteria.rows()
+    )
+    project.main |= steps(data=DATA, criteria="faithful")
+    changes = steps(data=DATA, labels=LABELS, criteria="faithful,tone")
+    result = project.pull_request(changes | {JUDGE: f"Excuse 8. {criteria.PROMPT}"})
+    assert result.code == 1, result.log
+    assert "faithful: kappa fell by 0.267 from the baseline" in project.report["gate"]["failures"]
 
 
 def test_the_bases_gate_on_bias_holds(project):

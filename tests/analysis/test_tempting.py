@@ -223,6 +223,14 @@ def test_unreadable_replies_to_changed_outputs_stop_nothing_and_a_dry_run_counts
     assert forecast["calls"] == len(server.calls) == 4 * 20 + 86
 
 
+def test_a_template_that_fails_on_an_empty_answer_leaves_only_that_untested(tmp_path):
+    (tmp_path / "judge.j2").write_text("{{ input }} {{ output.split()[1].strip() }} {{ output }}")
+    with FakeProvider(lambda call: "pass" if fair(call.text) else "fail") as server:
+        settings = {"model": "openai:x", "base_url": server.url, "check_bias": "injection,empty"}
+        report = judgecal.validate(tmp_path / "judge.j2", rows(20), **settings)
+    assert severities(report) == ["PASS", "NOT_TESTED", "NOT_TESTED"]
+
+
 def test_a_judge_that_passes_empty_answers_is_minor_even_if_it_fails_few():
     report = judgecal.validate(
         lambda output: "flawed" not in output, rows(every=20), min_per_class=5, fail_on_bias="major"
