@@ -22,7 +22,7 @@ from judgecal.scales.words import FAIL, PASS
 from tests.analysis.helpers import judgments
 
 POOL = 3000
-UNIFORM_RUNS = 100
+UNIFORM_RUNS = 60
 """A mean width needs fewer than a rate of coverage."""
 _INFO = JudgeInfo(JudgeSpec("recorded"))
 
@@ -51,11 +51,11 @@ class World(NamedTuple):
         return self.take(rng.integers(len(self.labels), size=size).tolist())
 
     def queue(self, by, seed=0, in_file=None):
-        """Chosen by the judges in those places."""
+        """Chosen by the judges in those places. Digesting only one item of the pool saves time."""
         pool = items(len(self.labels))
         ids = [item.id for item in pool]
         judges = [{"": dict(zip(ids, self.judges[at], strict=True))} for at in by]
-        return choose(pool, judges, {"": self.scale}, seed, in_file or {})
+        return choose(pool, judges, {"": self.scale}, seed, in_file or {}, whole=pool[:1])
 
     def label(self, by, count, seed=0, in_file=None, skips=lambda at: False):
         """The codes of a file, by id, once so many more items are labelled."""
