@@ -18,8 +18,10 @@ from tests.datasets import DATASETS
 from tests.stats.chosen import World, binary, savings, simulate, uniform, with_harmed
 
 RUNS = 400
-SIZES = (50, 100, 300)
+SIZES = (50, 200)
 POPULATION = 20_000
+SMALL_POOL = 800
+"""So that earlier labels use up much of a stratum."""
 FIRST, SECOND, BOTH = (0,), (1,), (0, 1)
 
 
@@ -138,10 +140,10 @@ def main() -> None:
             saved, outcomes = savings(world, by, of, SIZES, RUNS)
             covered = span([each.coverage for each in outcomes], ".1%")
             print(f"| {name} | {span(list(saved), '.2f')} | {covered} |", flush=True)
-    for size in (3000, 400) if is_wanted("Labels") else ():
-        print(f"\n| Labels, of a pool of {size:,} | Bias | Coverage |\n|---|---|---|")
+    if is_wanted("Labels"):
+        print(f"\n| Labels, of a pool of {SMALL_POOL} | Bias | Coverage |\n|---|---|---|")
         world = nq301(0.9)
-        outcomes = simulate(world, FIRST, lambda *args: disturbed(*args).values(), RUNS, size)
+        outcomes = simulate(world, FIRST, lambda *args: disturbed(*args).values(), RUNS, SMALL_POOL)
         for name, each in zip(disturbed(world, 0), outcomes, strict=True):
             print(f"| {name} | {each.bias:+.3f} | {each.coverage:.1%} |", flush=True)
 

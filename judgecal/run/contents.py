@@ -150,6 +150,8 @@ def _item_lines(paired: Paired, baseline: Paired | None) -> Iterator[bytes]:
             "latency": paired.latencies[at],
             "in_prompt": in_prompt,
         }
+        if paired.dataset.sampling:
+            line["weight"] = paired.weights.item(at)
         if paired.cut:
             line["score"] = None if paired.problems[at] else paired.cut.scores.item(at)
         if SWAPPED in paired.by_variant:

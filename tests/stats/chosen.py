@@ -93,7 +93,7 @@ def binary(rate, *judges, size=20_000, seed=0):
     return World.of(BINARY, *(np.where(each, PASS, FAIL).tolist() for each in (passes, *said)))
 
 
-def with_harmed(world, share=0.15, seed=0):
+def with_harmed(world, share=0.15, seed=15):
     """Adds the first judge again, with another item's verdict on a share of the items."""
     rng, own = np.random.default_rng(seed), np.arange(len(world.labels))
     rows = np.where(rng.random(len(own)) < share, rng.permutation(own), own)

@@ -8,6 +8,7 @@ from judgecal.analysis.bias.base import BiasResult, Untested, too_few
 from judgecal.analysis.paired import Paired
 from judgecal.core.judgments import REPEATED, Variant
 from judgecal.stats.arrays import Mask
+from judgecal.stats.design import Design
 from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import paired_difference
 from judgecal.stats.significance import sign_test
@@ -16,15 +17,16 @@ FEWEST_ITEMS = 10
 LARGE_FLIP_RATE = 0.15
 
 
-def net_of_control(moved: Mask, control: Mask, design_effect: float = 1) -> tuple[float, Estimate]:
+def net_of_control(
+    moved: Mask, control: Mask, design: Design | None = None
+) -> tuple[float, Estimate]:
     """The p-value and the net share.
 
     Where the change makes no difference, it and its control are equally likely to be the one that
     departs from the first answer, however noisy the judge is.
     """
-    more, fewer = int((moved & ~control).sum()), int((control & ~moved).sum())
-    effect = paired_difference(more, fewer, len(moved), design_effect)
-    return sign_test(more, fewer, design_effect), effect
+    tosses = (design or Design.unweighted(np.arange(len(moved)))).tosses(1.0 * moved - control)
+    return sign_test(tosses.more, tosses.fewer, tosses.design_effect), paired_difference(*tosses)
 
 
 def could_be_missed(effect: Estimate, of: str) -> str:
@@ -46,8 +48,7 @@ def net_of_asking_again(
         return too_few(count, FEWEST_ITEMS, f"items scored both plain and {form}")
     moved = usable & np.any([paired.flips(each) for each in variants], axis=0)
     wavered = usable & paired.flips(REPEATED)
-    design_effect = paired.design.take(usable).test_effect((1.0 * moved - wavered)[usable])
-    p, effect = net_of_control(moved[usable], wavered[usable], design_effect)
+    p, effect = net_of_control(moved[usable], wavered[usable], paired.design.take(usable))
     counts, direction = f"{change} moved {moved.sum()} of {count} verdicts", ""
     if paired.scale.is_ordered:
         gains = sum(_gains(paired, usable, each, adds) for each, adds in variants.items())
