@@ -227,9 +227,11 @@ async def _serve(session: Session, listener: socket.socket, opens_browser: bool)
 
 
 def _check_command(given: Given, name: str | None, settings: Settings, file: LabelFile) -> str:
-    """Where the label file has the items' text, `data` is needed only for its verdicts."""
+    """The label file has the items' text as a rule, and never the verdicts of `data`."""
     words, kept = ["judgecal", "check", *filter(None, [name])], dict(given)
-    if not file.needs_data and (settings.verdicts or not settings.is_recorded):
+    if settings.is_recorded and settings.data and not settings.verdicts:
+        kept["verdicts"] = settings.data
+    if not file.needs_data:
         kept.pop("data", None)
     if not (settings.judge_name or settings.is_recorded):
         kept["judge"] = "YOUR_JUDGE"

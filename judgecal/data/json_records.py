@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import TextIO
 
 from judgecal.core.limits import MAX_ITEM, MAX_NESTING, too_long
+from judgecal.core.names import SAMPLING
 from judgecal.core.values import json_error, nesting_error
 from judgecal.data.sheets import Records
 from judgecal.errors import InputError
@@ -164,6 +165,8 @@ def _lines(reader: _Reader) -> Records:
 
 
 def _unwrapped(whole: object) -> list[object]:
+    if isinstance(whole, dict) and SAMPLING in whole:  # a label file's first row
+        return []
     for path in _PATHS:
         found = whole
         for key in path:

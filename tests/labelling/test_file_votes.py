@@ -140,6 +140,13 @@ def test_copies_of_an_item_with_no_id_are_told_apart(before):
     assert [vote.item for vote in votes[-3:]] == items[1:] + items[:1]
 
 
+def test_a_first_row_with_a_list_of_examples_is_no_wrapper():
+    records = [each | {"examples": [{"input": "Q"}]} for each in ITEMS]
+    file, items = opened("l.jsonl", None, records)
+    file.put(items[0], PASS, code="c")
+    assert [vote.item for vote in opened("l.jsonl", None, records)[0].votes()] == [items[0]]
+
+
 def test_the_data_itself_can_be_labelled():
     Path("l.csv").write_text(f"id,input,output,judge_verdict\n{Q0}pass\n{Q1}fail\n")
     file, items = opened("l.csv", data=None, judge=None, model=None, verdict_column="judge_verdict")

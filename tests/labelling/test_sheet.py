@@ -54,6 +54,15 @@ def test_a_half_filled_sheet_gives_a_verdict_with_no_new_call(tmp_path, server):
     assert len(server.calls) == asked == 300
 
 
+def test_the_command_that_it_names_finds_the_datas_verdicts(tmp_path):
+    command = sheet(40).partition("run: judgecal ")[2].split()
+    lines = Path("l.csv").read_text().splitlines()
+    filled = (line.replace(",,", ",pass," if "<up" in line else ",fail,", 1) for line in lines)
+    Path("l.csv").write_text("\n".join(filled))
+    report = json.loads(judgecal(tmp_path, *command, "--format=json").stdout)
+    assert report["validation"]["metrics"]["kappa"]["value"] == pytest.approx(1)
+
+
 def test_running_it_again_adds_the_following_items():
     sheet(30, labels="l.csv")
     before = Path("l.csv").read_text()

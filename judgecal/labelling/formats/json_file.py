@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from judgecal.core.names import SAMPLING
 from judgecal.core.specs import InputFile
 from judgecal.core.values import JsonText
 from judgecal.data.json_records import WRAPPERS
@@ -45,7 +46,7 @@ def _array(text: str) -> int | None:
         return start if text.startswith("[", start) else None
     whole, end = _decode(text, start)
     lists = [key for key in WRAPPERS if isinstance(whole.get(key), list)]
-    if _skip(_GAP, text, end) < len(text) or not lists:
+    if _skip(_GAP, text, end) < len(text) or not lists or SAMPLING in whole:
         return None
     key = next((key for key in lists if whole[key]), lists[0])
     return next(each.value_start for each in _members(text, start) if each.key == key)
@@ -59,7 +60,7 @@ class JsonDocument(Document):
         text = self._encoding.text
         self._newline = "\r\n" if "\r\n" in text else "\n"
         if not text.strip():
-            text = "[\n]\n" if file.path.suffix.lower() == ".json" else ""
+            text = "[\n]\n" if file.path.suffix.lower() == ".json" else "\n"
         self._is_array = (opening := _array(text)) is not None
         at = 0 if opening is None else opening + 1
         self._head = text[:at]
@@ -79,14 +80,13 @@ class JsonDocument(Document):
 
     def content(self) -> bytes:
         rows = "".join(map(str.__add__, self._gaps, self._texts))
-        ending = self._tail or (self._newline if rows and not self._encoding.text else "")
-        return self._encoding.encode(self._head + rows + ending)
+        return self._encoding.encode(self._head + rows + self._tail)
 
     def _name_columns(self, cells: Cells) -> None:
         """Each row names its own."""
 
     def _append(self, cells: Mapping[str, str]) -> None:
-        like = self._texts[-1] if self._texts else '{"": 0}'
+        like = next((text for text in reversed(self._texts) if '"' in text), '{"": 0}')
         members = list(_members(like))
         order = [*(each.key for each in members), *self.columns]
         listed = (self._member(key, cells[key], like) for key in sorted(cells, key=order.index))
