@@ -44,7 +44,9 @@ class Layout:
         theirs = data.columns
         self.id = own.id or next((key for key in own.keys if names.among(key, theirs.keys)), None)
         if not (self.id or table.rows or given.id_column == NONE):
-            self.id = theirs.id or "id"
+            # An export's `name` would be no id in a plain file.
+            is_known = given.id_column or names.fold(theirs.id or "") in names.IDS
+            self.id = (is_known and theirs.id) or "id"
         self.input, self.outputs = own.input or theirs.input, own.outputs or theirs.outputs
         self.fields = self._fields()
         self._check(own)
@@ -94,7 +96,7 @@ class Layout:
         return {
             name: self._own(name)
             for name in data.field_names()
-            if name != data.columns.id
+            if not (name == data.columns.id and (name == self.id or names.fold(name) in names.IDS))
             and names.fold(name) not in (*names.VOTERS, names.fold(self.annotator or NONE))
             and name not in data.columns.hidden
         }

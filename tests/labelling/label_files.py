@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+from judgecal.config.resolve import resolve
 from judgecal.config.settings import Settings
 from judgecal.config.unlabelled import choose_check, resolve_unlabelled
+from judgecal.data.load import load_data
 from judgecal.labelling.file import LabelFile
 from judgecal.run.unlabelled import load_unlabelled
 
@@ -33,3 +35,10 @@ def opened(labels, content=None, records=ITEMS, **given):
         Path(labels).write_bytes(content if isinstance(content, bytes) else content.encode())
     loaded = load(labels, records, **given)
     return LabelFile.of(loaded), loaded.data.items
+
+
+def checked(name, **given):
+    """The items and labels as `check` reads them."""
+    settings = Settings.parse({"judge": "judge.md", "model": "openai:x", "labels": name, **given})
+    check = resolve(settings).checks[0]
+    return load_data(check.data, check.label_readings)

@@ -1,15 +1,13 @@
 """Whose label goes in which row, and in which words."""
 
+import json
 from pathlib import Path
 
 import pytest
 
-from judgecal.config.resolve import resolve
-from judgecal.config.settings import Settings
-from judgecal.data.load import load_data
 from judgecal.errors import InputError
 from judgecal.labelling.file import AlreadyLabelledError
-from tests.labelling.label_files import FAIL, ITEMS, PASS, opened
+from tests.labelling.label_files import FAIL, ITEMS, PASS, checked, opened
 
 HEAD = "id,input,output,label\n"
 Q0, Q1 = "q0,Question 0?,Answer 0,", "q1,Question 1?,Answer 1,"
@@ -18,13 +16,6 @@ Q0, Q1 = "q0,Question 0?,Answer 0,", "q1,Question 1?,Answer 1,"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def checked(name, **given):
-    """The items and labels as `check` reads them."""
-    settings = Settings.parse({"judge": "judge.md", "model": "openai:x", "labels": name, **given})
-    check = resolve(settings).checks[0]
-    return load_data(check.data, check.label_readings)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx"])
@@ -145,6 +136,16 @@ def test_a_first_row_with_a_list_of_examples_is_no_wrapper():
     file, items = opened("l.jsonl", None, records)
     file.put(items[0], PASS, code="c")
     assert [vote.item for vote in opened("l.jsonl", None, records)[0].votes()] == [items[0]]
+
+
+def test_the_ids_of_an_export_go_in_a_column_that_is_read_as_ids():
+    cases = [
+        {"name": f"c{n}", "input": "Q", "actualOutput": str(n), "metricsData": []} for n in "01"
+    ]
+    Path("run.json").write_text(json.dumps({"testCases": cases}))
+    file, items = opened("l.csv", data="run.json")
+    file.put(items[0], PASS), file.put(items[1], FAIL)
+    assert checked("l.csv")[1].consensus == {"c0": "pass", "c1": "fail"}
 
 
 def test_the_data_itself_can_be_labelled():
