@@ -91,7 +91,7 @@ def test_nothing_that_is_sent_tells_the_verdict(tmp_path):
         said = run.stop()
     assert [n + 1 for n in range(1, 25) if lines[n] != lines[n - 1]] == [10, 20]
     assert "Not shown: gpt_says, meta." in said
-    assert "--labels labels.csv --data traces.jsonl --verdict-column gpt" in said
+    assert "--labels labels.csv --verdict-column gpt --verdicts traces.jsonl" in said
 
 
 def test_two_judges_favour_their_differences_and_the_figures_are_those_of_check(tmp_path):
