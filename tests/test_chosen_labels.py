@@ -212,3 +212,13 @@ def test_a_slice_that_falls_on_its_heavy_items_is_worse():
     judges = [weighted(paired(labels, each, fields=fields), weights) for each in (before, after)]
     (found,) = worse_slices(*judges, ["topic"], seed=0)
     assert (found.value, found.broken, found.fixed) == ("tax", 40, 40)
+
+
+def test_a_slice_whose_misses_were_chosen_is_not_weak():
+    """A fifth are missed on either topic, but those on tax were all chosen."""
+    topics = ["law"] * 100 + ["tax"] * 180
+    verdicts = [FAIL] * 20 + [PASS] * 160 + [FAIL] * 100
+    given = paired([PASS] * 280, verdicts, fields=[{"topic": each} for each in topics])
+    assert any(each.flagged for each in measured(given).slices)
+    assert not measured(weighted(given, [5] * 180 + [1] * 100)).slices
+    assert any(each.flagged for each in measured(weighted(given, [2] * 180 + [1] * 100)).slices)

@@ -13,6 +13,7 @@ from judgecal.results.slices import quote
 from judgecal.scales.base import HALF_A_POINT
 from judgecal.scales.words import TRUTH, to_number
 from judgecal.stats.arrays import Floats, Ints, Mask, levels, totals
+from judgecal.stats.significance import stratified_test, within
 from judgecal.stats.slices import ExactTests, Tally, tally, tarone
 
 SMALLEST_GAP = 0.05
@@ -20,6 +21,7 @@ SMALLEST_GAP = 0.05
 _MOST_CLASSES_APART = 5
 _WIDE_MISSES = (0.5, 0.8)
 """Most scores miss a little, so a miss is one past such a quantile, for the same label."""
+_WEIGHTED_LEVEL = 0.05
 _SETTLED = 0.02
 _LIKE_A_RATING = 0.4
 _OF_AGREEMENT = re.compile(
@@ -170,12 +172,26 @@ class _Scanner:
             for code, gap in enumerate(test.counts.gap().tolist())
             if gap >= SMALLEST_GAP and (p := self._exact.p_value(test.counts, code)) <= level
         ]
-        return [result[2:] for result in sorted(results, key=lambda result: result[:2])]
+        ranked = (result[2:] for result in sorted(results, key=lambda result: result[:2]))
+        return [each for each in ranked if self._holds_when_weighted(*each)]
+
+    def _holds_when_weighted(self, test: _Test, code: int) -> bool:
+        """The exact tests count items, and another judge's verdicts may have chosen those."""
+        if not np.ptp(self._paired.weights):
+            return True
+        rows = self._tested_rows(test)
+        weights, strata = self._paired.weights[rows], levels(self._strata[rows])
+        both = np.column_stack([test.column.codes[rows] == code, self._distance[rows]])
+        inside, misses = within(both, strata, weights).T
+        p = stratified_test(inside[:, None], weights * misses, strata)
+        return bool((weights * inside * misses).sum() > 0) and p <= _WEIGHTED_LEVEL
+
+    def _tested_rows(self, test: _Test) -> Ints:
+        rows = self._rows(test.column)
+        return rows if test.stratum is None else rows[self._strata[rows] == test.stratum]
 
     def finding(self, test: _Test, code: int) -> str:
-        paired, rows = self._paired, self._rows(test.column)
-        if test.stratum is not None:
-            rows = rows[self._strata[rows] == test.stratum]
+        paired, rows = self._paired, self._tested_rows(test)
         is_inside = test.column.codes[rows] == code
         inside = rows[is_inside]
         own, rest = self._mean_misses(inside, rows[~is_inside])
