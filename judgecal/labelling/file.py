@@ -80,6 +80,9 @@ class LabelFile:
         """`scales` and `specs` are by criterion, which is "" where the check names none."""
         self.file, self._data, self._scales, self._specs = file, data, scales, specs
         self._finder, self._threads = ItemFinder(data), threading.Lock()
+        spec = next(iter(specs.values()))
+        self._named = [*named_columns(spec.columns), *spec.hidden]
+        self._label_columns = spec.all_labels or spec.columns.labels
         self._content: bytes | None = None
         self._had_rows = False
         with disk.locked(file) as path:
@@ -182,22 +185,28 @@ class LabelFile:
                     f"{self.file} is missing or empty now, though it had rows. If another program "
                     "is saving it, try again. Otherwise restore it, or start judgecal again."
                 )
-            self._load(content)
-            self._content, self._had_rows = content, bool(self._votes)
+            table = self._read_table(content)
+            if disk.read(path) == content:  # An editor may have saved meanwhile.
+                self._load(content, table)
+                self._content, self._had_rows = content, bool(self._votes)
 
-    def _load(self, content: bytes) -> None:
-        file, spec = self.file, next(iter(self._specs.values()))
-        named, suffix = [*named_columns(spec.columns), *spec.hidden], file.path.suffix.lower()
+    def _read_table(self, content: bytes) -> RawTable | None:
+        """As `check` reads it. None if it has no rows."""
+        file, suffix = self.file, self.file.path.suffix.lower()
         if suffix not in (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx") and not (
             content and suffix in (".txt", ".xlsm")
         ):
             raise InputError(f"judgecal cannot write a file such as {file}. {NEW_FILE}.")
         try:
-            table = read_table(file, named, spec.columns.labels) if content else None
+            table = read_table(file, self._named, self._label_columns) if content else None
         except EmptyTableError:
-            table = None
+            return None
         if table and table.export:
             raise InputError(f"{file} is an export of {table.export.tool}. {NEW_FILE}.")
+        return table
+
+    def _load(self, content: bytes, table: RawTable | None) -> None:
+        file, named, suffix = self.file, self._named, self.file.path.suffix.lower()
         self._document: Document
         if suffix.startswith(".xls"):
             self._document = WorkbookDocument(file, content, named)
@@ -287,8 +296,9 @@ class LabelFile:
             cells[layout.annotator] = annotator
         if code := next((votes[each].code for each in rows if votes[each].code), code):
             cells[layout.code] = code
-        if (old := "" if at is None else votes[at].note.strip()) not in note or note.strip():
-            cells[layout.note] = note if old in note else f"{old}\n{note}".strip()
+        old = "" if at is None else votes[at].note.strip()
+        if note.strip() not in ("", old):
+            cells[layout.note] = f"{old}\n{note}" if old else note
         width = len(document.columns)
         if at is None:
             self._add(item, cells, like=restored(document.rows[rows[0]]) if rows else None)

@@ -40,6 +40,7 @@ class Layout:
         voter = given.annotator_id_column or own.annotator_id or "annotator"
         self.annotator = None if voter == NONE else self._own(voter)
         self.of_a_vote = {*own.hidden, *self.labels.values(), self.annotator}
+        self.of_a_vote |= {self.note, self.code, self.earlier}
 
         theirs = data.columns
         self.id = own.id or next((key for key in own.keys if names.among(key, theirs.keys)), None)

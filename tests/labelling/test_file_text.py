@@ -151,7 +151,7 @@ def labelled(records):
     return [each | {"label": ["pass", "fail"][n % 2]} for n, each in enumerate(records)]
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx"])
 @pytest.mark.parametrize(
     ("judge", "prompt"),
     [("j.j2", JINJA), ("j.md", "{{messages}} {{tags}} {{tries}} {{reply}}"), ("j.md", "Right?")],

@@ -37,6 +37,13 @@ def test_a_further_vote_keeps_the_columns_that_the_data_lacks():
     assert [item.fields["team"] for item in checked("l.csv")[0].items] == ["x", "y"]
 
 
+def test_a_further_vote_takes_nothing_from_the_first():
+    file, items = opened("l.csv", f"{HEAD}{Q0}pass\n")
+    file.put(items[0], FAIL, note="No source", corrects=True)
+    file.put(items[0], PASS, annotator="Ann")
+    assert [(v.note, v.earlier) for v in file.votes()] == [("No source", PASS), ("", {})]
+
+
 def test_a_blank_row_is_filled_and_keeps_its_code_unless_it_is_anothers():
     file, items = opened("l.csv")
     assert file.add_blank([(items[0], "c0"), (items[1], "c1")]) == 2
