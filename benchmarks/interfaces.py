@@ -121,6 +121,9 @@ class Bench:
         self.run(command_line("validate", report), "command")
         estimate = {"report": "report.json", "verdicts": LABELS, "verdict_column": "reply"}
         yield "estimate", self.run(command_line("estimate", estimate), "command")
+        run = command_line("run", MODEL | {"judge": JUDGE, "data": LABELS, "output": "run.jsonl"})
+        yield "run", self.run(run, "command")
+        yield "run, repeated", self.run(run, "command", keep_store=True)
         if items <= 10_000:
             yield "improve", self.run(command_line("improve", LIVE), "command")
         if items <= 100:

@@ -71,15 +71,6 @@ def comparison_rows() -> Iterable[Row]:
         yield name, equal + [rate(n, redraw=0.2, harm=0.15) for n in (100, 500)]
 
 
-def pass_rate_rows() -> Iterable[Row]:
-    for labelled, unlabelled in ((40, 100), (200, 100), (200, 10_000)):
-        rates = [
-            simulate.pass_rate_coverage(rate, labelled, unlabelled, 10 * RUNS)
-            for rate in (0.5, 0.7, 0.9)
-        ]
-        yield f"{labelled} labelled, {unlabelled:,} not", rates
-
-
 def print_cut_off_tables() -> None:
     print("\n| Labels | Bias, uncorrected | Bias | Coverage, cross-fitted alone | Coverage |")
     print("|---" * 5 + "|")
@@ -158,7 +149,6 @@ def print_plain_tables() -> None:
         ),
         comparison_rows(),
     )
-    print_table(("Coverage, by true rate", "50%", "70%", "90%"), pass_rate_rows())
     print_cut_off_tables()
 
 

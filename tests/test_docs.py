@@ -62,7 +62,7 @@ def project(tmp_path, monkeypatch):
     traces = ({name: item[name] for name in ("id", "input", "output")} for item in items)
     (tmp_path / "traces.jsonl").write_text("\n".join(map(json.dumps, traces)))
     write_csv(tmp_path / "recorded.csv", [{**item, "reply": item["label"]} for item in items])
-    write_csv(tmp_path / "production.csv", [{"verdict": item["label"]} for item in items])
+    write_csv(tmp_path / "week.csv", [{"input": e["input"], "output": e["output"]} for e in items])
     with FakeProvider(answer) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "sk-simulated")

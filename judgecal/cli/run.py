@@ -26,6 +26,8 @@ def run(given: Given, name: str | None, path: Path | None, summary: Output) -> N
     settings = written[0].settings
     if settings.is_recorded:
         raise InputError("This check has recorded verdicts, and no judge to run. Set `judge`.")
+    if options.labels and not options.labels.exists():
+        raise InputError(f"{options.labels} does not exist. Correct `labels`, or leave it out.")
     if path:
         inputs = resolve_folder(settings, written).inputs.values()
         check_output(path, inputs)

@@ -34,8 +34,6 @@ class RunRecord:
     readings: Mapping[str, RunReading] = field(default_factory=dict)
     """By the column of verdicts."""
     warnings: tuple[str, ...] = ()
-    pool: str = ""
-    items: int = 0
     columns: int = 0
     """How many were written, so that a file is not replaced once someone has added to it."""
 

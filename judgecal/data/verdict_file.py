@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol, cast, get_args
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from judgecal.core import names
 from judgecal.core.items import Dataset, Item
@@ -18,6 +18,7 @@ from judgecal.core.run_record import RunReading, RunRecord
 from judgecal.core.values import JsonText
 from judgecal.data.importers.export import Export, VerdictColumns
 from judgecal.errors import InputError
+from judgecal.scales.kinds import SCALES
 from judgecal.scales.words import tidy, to_number
 
 RECORD, VERDICT = "judgecal_run", "verdict"
@@ -131,7 +132,9 @@ def _read_record(name: str, texts: Mapping[str, object]) -> RunRecord:
     """The files of several runs may have been put end to end, if their judges are the same."""
     try:
         first, *others = [_adapter().validate_json(text) for text in texts or [""]]
-    except ValidationError as error:
+        if any(each.scale.kind not in (None, *SCALES) for each in first.readings.values()):
+            raise ValueError
+    except ValueError as error:
         raise InputError(
             f"{name} has a damaged `{RECORD}`, which says how its verdicts were read. "
             "Write the file again with `judgecal run`."
@@ -144,7 +147,7 @@ def _read_record(name: str, texts: Mapping[str, object]) -> RunRecord:
             "ways. Keep each in a file of its own."
         )
     warnings = dict.fromkeys(text for each in (first, *others) for text in each.warnings)
-    return replace(first, warnings=tuple(warnings), pool="" if others else first.pool)
+    return replace(first, warnings=tuple(warnings))
 
 
 def judgment_reader(

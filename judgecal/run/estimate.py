@@ -69,9 +69,7 @@ async def estimate_pass_rate(
     line = reading_line(judge.info.spec.reading, fields, votes, pass_at, pooled_by)
     codes = cluster_codes([item.id for item in data.items], find_clusters(data, cluster_by))
     if validation.dataset.sampling:
-        # A sheet may not give back every character, so a whole run's own digest comes first.
-        pool = run.pool if run and run.items == len(data.items) else pool_id(data.items)
-        same_pool = same_pool or is_same_pool(validation, pool)
+        same_pool = same_pool or is_same_pool(validation, pool_id(data.items))
     rate = correct_pass_rate(validation, found, max_unscored, line, codes, same_pool=same_pool)
     doubts = (
         [*_other_judge(validation, spec, judge.info.spec, judgments), *run.warnings] if run else []

@@ -136,7 +136,7 @@ class CarriedTask:
         for extra, answers in self._table.items():
             judgments |= answers[PLAIN]
             shown |= extra.in_prompt
-        classes = () if own.spec.cut_off else on.labels.scale.classes
+        classes = () if info.spec.cut_off else on.labels.scale.classes
 
         def on_scale(judgment: Judgment) -> Judgment:
             if classes and judgment.verdict not in (None, *classes):

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import TextIO
 
 from judgecal.analysis.bias.position import POSITION
-from judgecal.analysis.choice import pool_id
 from judgecal.analysis.questions import sample_items
 from judgecal.core.concurrency import OnProgress
 from judgecal.core.judgments import PLAIN, SWAPPED, JudgeInfo, Questions
@@ -21,7 +20,7 @@ from judgecal.core.names import FORMATS
 from judgecal.core.run_record import RunReading, RunRecord
 from judgecal.core.specs import FolderSpec, InputFile, Project
 from judgecal.core.values import JsonText
-from judgecal.data.escapes import UNSAFE, escaped, needs_apostrophe
+from judgecal.data.escapes import ABSENT, UNSAFE, escaped, needs_apostrophe
 from judgecal.data.rows import read_table
 from judgecal.data.verdict_file import RECORD, VERDICT, VerdictRows, check_names
 from judgecal.errors import InputError, RunError
@@ -101,7 +100,7 @@ async def run_judge(
 
 
 def _record(loaded: Unlabelled, answers: Mapping[str, Answers]) -> RunRecord:
-    spec, items = next(iter(answers.values())).judge.spec, loaded.data.items
+    spec = next(iter(answers.values())).judge.spec
     warnings = dict.fromkeys(text for each in answers.values() for text in each.judge.warnings)
     return RunRecord(
         readings=dict(
@@ -109,8 +108,6 @@ def _record(loaded: Unlabelled, answers: Mapping[str, Answers]) -> RunRecord:
         ),
         judge=spec.name,
         model=str(spec.model) if spec.model else None,
-        pool=pool_id(items),
-        items=len(items),
         warnings=tuple(warnings),
     )
 
@@ -162,18 +159,18 @@ def _write_csv(file: TextIO, rows: VerdictRows) -> None:
     file.write("\ufeff")  # Excel reads UTF-8 only after this mark.
     writer = csv.DictWriter(file, [*rows.columns, FORMATS])
     writer.writerow({name: "'" * needs_apostrophe(name) + name for name in writer.fieldnames})
-    writer.writerows(map(_inert, rows))
+    writer.writerows(_inert(row, rows.columns - row.keys()) for row in rows)
 
 
-def _inert(row: dict[str, object]) -> dict[str, object]:
-    """With no text that a spreadsheet would run, or drop. Reading the file restores it."""
+def _inert(row: dict[str, object], absent: Iterable[str]) -> dict[str, object]:
+    """With no text that a spreadsheet would run or change. Reading the file restores it."""
     changed = {
         name: "'" * needs_apostrophe(text) + escaped(text)
         for name, text in row.items()
         if isinstance(text, str) and name != RECORD and (needs_apostrophe(text) or _is_unsafe(text))
     }
-    formats = _to_json(dict.fromkeys(changed, "text")) if changed else ""
-    return {**row, **changed, FORMATS: formats}
+    formats = dict.fromkeys(changed, "text") | dict.fromkeys(sorted(absent), ABSENT)
+    return {**row, **changed, FORMATS: _to_json(formats) if formats else ""}
 
 
 def _summary(path: Path, loaded: Unlabelled, judged: Judged, record: RunRecord) -> VerdictSummary:
@@ -203,7 +200,7 @@ def _summary(path: Path, loaded: Unlabelled, judged: Judged, record: RunRecord) 
     ]
     return VerdictSummary(
         output=str(path),
-        items=record.items,
+        items=len(data.items),
         counts=tuple(counts),
         usage=judged.usage,
         notes=tuple(dict.fromkeys(notes)),

@@ -15,6 +15,7 @@ from judgecal.models.batches import tracker
 from judgecal.run.unlabelled import load_unlabelled
 from tests.fakes.batch_provider import FakeBatchProvider
 from tests.fakes.judges import PROMPT, judgecal, obedient, rows
+from tests.prompts.samples import picture
 from tests.unlabelled.conftest import read, write
 
 MODEL = "--model=openai:simulated"
@@ -120,6 +121,48 @@ def test_scores_can_be_cut_anew_and_other_settings_are_refused(command, server):
         command(*recorded, "--verdict-map=pass=fail,fail=pass")
 
 
+def test_the_cut_off_of_the_file_holds_on_earlier_labels_too(command, server):
+    server.answer, items = echo, graded(PASS_FAIL, ["4", "2"])
+    prepare(items, ECHO, "pass-at: 3")
+    write(Path("earlier.jsonl"), [{**items[0], "label": "fail"}, *items[1:]])
+    given = ("validate", "--labels=labels.jsonl", "--base-labels=earlier.jsonl", "--quick")
+    live = command(*given, "--judge=judge.md", MODEL)["label_changes"]
+    command(*RUN, "--output=v.jsonl")
+    assert live["base_kappa"]
+    assert command(*given, "--verdicts=v.jsonl")["label_changes"] == live
+
+
+def test_an_example_in_the_prompt_is_still_left_out(command, server):
+    items = rows(tp=10, tn=10)
+    items[0] |= {"output": "A long answer that the prompt shows as an example of a pass <up>"}
+    prepare(items, f"Example: {items[0]['input']} {items[0]['output']}\n{PROMPT}")
+    command(*RUN, "--output=v.csv")
+    found = command("validate", "--labels=labels.jsonl", "--verdicts=v.csv")["validation"]
+    assert found["in_prompt"] == ["q0"]
+
+
+def test_a_command_and_an_image(command, server):
+    prepare(
+        [{"input": "What is it?", "output": "A dot <up>", "image": "dot.png"}], PROMPT + "{{image}}"
+    )
+    Path("dot.png").write_bytes(picture())
+    command(*RUN, "--output=out/v.jsonl")
+    assert "data:image/png" in json.dumps(server.calls[0].body)
+    Path("judge.py").write_text(
+        "import json, sys\nfor item in map(json.loads, sys.stdin):\n"
+        "    print(json.dumps({'id': item['id'], 'verdict': 'fail'}), flush=True)"
+    )
+    command(
+        "run",
+        f"--judge-command={sys.executable} judge.py",
+        "--data=data.jsonl",
+        "--output=out/v.jsonl",
+    )
+    assert [(row["image"], row["verdict"]) for row in read(Path("out/v.jsonl"))] == [
+        ("dot.png", "fail")
+    ]
+
+
 def test_categories_come_from_the_labels_and_stay_with_the_file(command, server):
     server.answer, names = echo, ("-", "billing", "login")
     prepare(graded(names, names), ECHO)
@@ -197,6 +240,23 @@ def test_labels_with_only_ids_get_their_text_from_the_file(command, server):
     assert [each["outputs"] for each in found["disagreements"]] == [
         [e["output"]] for e in items[5:7]
     ]
+
+
+@pytest.mark.parametrize("name", ["v.csv", "v.jsonl"])
+def test_the_file_gives_back_each_item_as_it_was(command, server, name):
+    texts = [" =1\r\n", "'quoted", "&#13; \0", "1/2", "", "\u2028é", 'a,"b"\n']
+    items = [{"input": text, "output": f"{text}<up>", "context": [text]} for text in texts]
+    prepare([*items, {"input": "No context", "output": "<down>"}])
+    command(*RUN, "--output", name)
+    settings = (
+        Settings.parse({"judge": "judge.md", "model": "openai:m", "data": each})
+        for each in ("data.jsonl", name)
+    )
+    before, after = (
+        load_unlabelled(resolve_unlabelled(choose_check(each))).data for each in settings
+    )
+    assert [each.usual_text for each in after.items] == [each.usual_text for each in before.items]
+    assert after.field_names() == ["id", "context"]
 
 
 def test_no_cell_of_a_csv_is_a_formula(command, server):
