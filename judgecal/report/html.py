@@ -66,7 +66,8 @@ def render_html(
         tone=tone(report),
         next_step=step,
         shortcuts={
-            text: address(first, {"show": tag}) for tag, text in _shortcuts(listed.get(first))
+            text: address(first, {"show": tag})
+            for tag, text in _shortcuts(listed.get(first), report)
         },
         first_lines=first_lines(report),
         standing=_without(step, outline.standing(report)),
@@ -80,10 +81,11 @@ def render_html(
     )
 
 
-def _shortcuts(listing: Listing | None) -> Iterator[tuple[str, str]]:
+def _shortcuts(listing: Listing | None, report: Report) -> Iterator[tuple[str, str]]:
     for tag, noun in _SHORTCUTS.items():
         if listing and tag in listing.tags:
-            yield tag, numbers.count(len(listing.tags[tag]), noun)
+            where = f" in {escape.code(listing.check, 40)}" * bool(report.parts)
+            yield tag, numbers.count(len(listing.tags[tag]), noun) + where
 
 
 def _without(step: str, blocks: Iterable[Block]) -> Iterator[Block]:

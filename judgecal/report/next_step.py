@@ -43,7 +43,8 @@ def _after_labels(report: Report, found: Validation) -> str:
         if not found.disagreements or all(e.passed for e in gate.checks if e.name == "kappa"):
             return _MEND
         wrong = count(len(found.disagreements), "disagreement")
-        return f"Read the {wrong}, and mend the judge or the labels."
+        search = " `judgecal improve` searches for a better prompt." * bool(found.model)
+        return f"Read the {wrong}, and mend the judge or the labels.{search}"
     if overview.has_drifted(report):
         return "Find out what changed since the earlier runs, starting with the model's version."
     if gate.caveats:

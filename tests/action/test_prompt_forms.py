@@ -66,6 +66,17 @@ def test_renaming_a_prompt_to_jinja_runs_the_check(project):
     assert project.pull_request(renamed).report["base"]["status"] == "run"
 
 
+@pytest.mark.parametrize("is_private", [True, False])
+def test_the_page_has_the_commit_and_a_private_repository_s_images(
+    project, github, images, is_private
+):
+    github.private = is_private
+    project.pull_request(pictured("Excuse 8."))
+    page = github.artifacts[-1].files["report.html"].decode()
+    assert f"commit <code>{project.pull['head']['sha'][:7]}</code>" in page
+    assert ('"data:image/' in page) == is_private
+
+
 def test_a_watched_image_runs_the_check(project, images):
     result = project.pull_request({"evals/sum-3.png": picture(seed=99)}, watch="evals/*.png")
     assert (result.code, len(result.calls)) == (0, len(images))

@@ -71,7 +71,7 @@ def test_markup_in_any_field_is_shown_as_text(visit):
 @pytest.mark.parametrize(
     ("report", "step"),
     [
-        (FAILING, "Read the 3 disagreements, and mend the judge or the labels. About 600 more"),
+        (FAILING, "Read the 3 disagreements, and mend the judge or the labels. judgecal improve"),
         (EVERYTHING, "Keep the base, or mend the 1 item that the head broke."),
         (SEVERAL, "Start with support. Undo the change"),
         (PASSING, "Use this judge"),
