@@ -40,7 +40,7 @@ def write(folder, rows, files):
         shuffled = random.Random(setting).sample(rows, len(rows))
         text = jsonl({name: row[name] for name in columns} for row in shuffled)
         (folder / f"{setting}.jsonl").write_text(text)
-    sliced = {"slice_by": "language"} if "language" in files["labels"] else {}
+    sliced = {"slice_by": "language"} if "language" in files.get("labels", ()) else {}
     return {setting: folder / f"{setting}.jsonl" for setting in files} | sliced
 
 

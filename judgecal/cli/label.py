@@ -193,7 +193,7 @@ def _ask(loaded: Unlabelled, file: LabelFile, *, chooses: bool = True) -> Pool:
         if unscored := sum(one.verdict is None for one in each.judgments.values()):
             is_too_many = unscored > len(wanted) * loaded.project.checks[0].gate.max_unscored
             _say(
-                f"{each.judge.spec.name} has no verdict on {count(unscored, 'item')}."
+                f"The judge ({each.judge.spec.name}) has no verdict on {count(unscored, 'item')}."
                 + " That is enough to fail `check`, so mend it before you label." * is_too_many
             )
     return Pool(loaded, items, judged.judges)

@@ -56,7 +56,7 @@ def typed_name(scale: Scale) -> str:
     """What to call the field for a label that has no key. Empty where every label has one."""
     if not scale.rubric()[1]:
         return "Other score"
-    return "" if all(each.key for each in choices(scale)) else "Category"
+    return "" if all(each.key for each in choices(scale)) else "Other category"
 
 
 def text_of(label: Label | None, scale: Scale) -> str:

@@ -178,7 +178,9 @@ class Session:
         ending = f"{self._plan.ending} Press Ctrl-C in the terminal for the next step."
         return {
             "turn": tab.turn,
-            "heading": f"Item {tab.task.item.id}" if tab.task else "No item to show",
+            "heading": f"Item {tab.task.item.id.removeprefix('item-')}"
+            if tab.task
+            else "No item to show",
             "item": tab.task and self._item(tab.task) | {"note": tab.note},
             "ending": ending if tab.is_finished else "Reload the page to try again.",
             "count": self._plan.count(self._rows),

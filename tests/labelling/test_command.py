@@ -234,5 +234,5 @@ def test_categories_beyond_the_keys_can_be_typed():
     assert (len(choices(scale)), len(set(keys) - set("sun")), typed_name(scale)) == (
         50,
         32,
-        "Category",
+        "Other category",
     )

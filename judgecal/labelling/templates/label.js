@@ -137,6 +137,7 @@
   function drawQuestion({ name, choices, typed, is_pair: isPair }, at) {
     const row = add(byId("questions"), "div", "", { role: "group", tabindex: -1 });
     row.setAttribute("aria-label", name || "Label");
+    row.classList.toggle("many", choices.length > 7);
     if (name) add(row, "b", name);
     for (const [text, key] of choices) {
       const button = add(row, "button", "", { value: text, "aria-keyshortcuts": key });
@@ -145,7 +146,7 @@
       button.addEventListener("click", () => press(() => answer(at, text)));
     }
     if (typed) {
-      const field = add(row, "input", "", { placeholder: `${typed} (=)`, "aria-label": typed });
+      const field = add(row, "input", "", { placeholder: "Other (=)", "aria-label": typed });
       field.addEventListener("keydown", (event) => {
         if (event.key !== "Enter" || event.isComposing || !field.value.trim()) return;
         press(() => answer(at, field.value.trim()));
