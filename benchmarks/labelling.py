@@ -1,11 +1,12 @@
 """Times the labelling page's start beside a recorded `validate`, and the saving of a label.
 
-    python -m benchmarks.labelling
+    python -m benchmarks.labelling [ITEMS ...]
 
 It gives CPU time, which other work on the machine changes little, and the wall time of a save.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -58,15 +59,14 @@ def compare(title, rows):
         )
 
 
-def main():
+def main(sizes):
     print("| Items | Files | `validate` | Page ready | A save, mean CPU | A save, median wait |")
     print("|---|---|---|---|---|---|")
-    for size in SIZES:
+    for size in sizes:
         rows = [{"id": f"item-{n}", **row} for n, row in enumerate(labels(size))]
         compare(f"{size:,} of 1 kB", rows)
-        if size == SIZES[-1]:
-            compare(f"{size:,} short", list(map(short, rows)))
+        compare(f"{size:,} short", list(map(short, rows)))
 
 
 if __name__ == "__main__":
-    main()
+    main(list(map(int, sys.argv[1:])) or SIZES)

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.fakes.judges import judgecal, model_options, obedient, rows, write_project
 from tests.fakes.provider import FakeProvider
+from tests.labelling.running import RECORDED, Labelling, Tab, write_traces
 
 ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")
@@ -53,6 +55,12 @@ def test_an_installed_copy_has_its_bundled_files(tmp_path, source):
     assert "CALIBRATED" in check
     assert "Verdict: REVISE" in demo
     assert (tmp_path / "judgecal-results/report.html").is_file()
+
+    write_traces(tmp_path, 5)
+    with Labelling(tmp_path, *RECORDED, program=program) as labelling:
+        for name in ("", "page.css", "page.js"):
+            assert httpx.get(labelling.address + name).status_code == 200
+        Tab(labelling.address).label_truly(1)
 
 
 def test_the_command_under_test_writes_plain_text_and_reaches_loopback_with_no_key(tmp_path):

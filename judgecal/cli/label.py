@@ -28,7 +28,7 @@ from judgecal.data.sampling import read_code
 from judgecal.errors import CancelledError, InputError
 from judgecal.labelling.file import LabelFile
 from judgecal.labelling.plans import NewItems, Review, Rows, SecondOpinions
-from judgecal.labelling.pool import Pool, draw_items, narrowed
+from judgecal.labelling.pool import Pool, draw_items
 from judgecal.labelling.server import Page
 from judgecal.labelling.session import Session
 from judgecal.labelling.sheet import add_to_sheet, check_sheet
@@ -183,7 +183,7 @@ def _ask(loaded: Unlabelled, file: LabelFile, *, chooses: bool = True) -> Pool:
     if loaded.project.checks[0].candidate.source:
         _say(f"The judge is asked about {count(len(wanted), 'item')}.")
     with progress_display() as on_progress:
-        judged = run_until_stopped(judge_unlabelled(narrowed(loaded, wanted), on_progress))
+        judged = run_until_stopped(judge_unlabelled(loaded.narrowed(wanted), on_progress))
     if isinstance(judged, Forecast):
         Output().show(judged, render_forecast)
         raise typer.Exit

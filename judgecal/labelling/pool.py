@@ -1,12 +1,12 @@
 """The items that may be labelled, with what the judges said of them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from zlib import crc32
 
 from judgecal.analysis.choice import Choice, choose
-from judgecal.analysis.questions import shuffled
+from judgecal.analysis.questions import sample_items
 from judgecal.core.items import Item
 from judgecal.core.judgments import Judgment
 from judgecal.core.specs import Check
@@ -52,19 +52,7 @@ def draw_items(loaded: Unlabelled) -> Sequence[Item]:
     check, items = loaded.project.checks[0], loaded.data.items
     is_live = check.candidate and check.candidate.source
     size = check.analysis.sample or (LIVE_POOL if is_live else len(items))
-    if size >= len(items):
-        return items
-    return [items[at] for at in sorted(shuffled(items, check.analysis.seed)[:size])]
-
-
-def narrowed(loaded: Unlabelled, ids: Collection[str]) -> Unlabelled:
-    if len(ids) == len(loaded.data.items):
-        return loaded
-    sets = {
-        name: replace(on, data=replace(on.data, items=[i for i in on.data.items if i.id in ids]))
-        for name, on in loaded.sets.items()
-    }
-    return replace(loaded, sets=sets)
+    return sample_items(items, replace(check.analysis, sample=size)) if size < len(items) else items
 
 
 def _cut(answers: Answers) -> Mapping[str, Judgment]:

@@ -1,7 +1,7 @@
 """Asks a check's judges about items that need no labels. Loading and asking are separate steps."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from judgecal.analysis.cutoff import cut_scores
@@ -42,6 +42,16 @@ class Unlabelled:
     @property
     def scales(self) -> dict[str, Scale]:
         return {criterion: each.labels.scale for criterion, each in self.sets.items()}
+
+    def narrowed(self, ids: Collection[str]) -> "Unlabelled":
+        """With only these of its items."""
+        sets = {
+            name: replace(
+                on, data=replace(on.data, items=[i for i in on.data.items if i.id in ids])
+            )
+            for name, on in self.sets.items()
+        }
+        return replace(self, sets=sets)
 
 
 @dataclass(frozen=True)

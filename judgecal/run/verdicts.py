@@ -72,11 +72,7 @@ async def run_judge(
     loaded, analysis = load_unlabelled(project), project.checks[0].analysis
 
     if analysis.sample:
-        chosen = sample_items(loaded.data.items, analysis)
-        sets = {
-            k: replace(on, data=replace(on.data, items=chosen)) for k, on in loaded.sets.items()
-        }
-        loaded = replace(loaded, sets=sets)
+        loaded = loaded.narrowed({item.id for item in sample_items(loaded.data.items, analysis)})
 
     def plan(on: LabelSet, judge: JudgeInfo) -> Questions:
         items = on.data.items

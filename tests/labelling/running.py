@@ -44,9 +44,10 @@ def saved(folder, name="labels.csv"):
 
 
 class Labelling:
-    def __init__(self, folder, *options, env=None):
+    def __init__(self, folder, *options, env=None, program=None):
+        options = ["label", *options, *["--no-browser"] * (env is None)]
         self.process = subprocess.Popen(
-            command("label", *options, *["--no-browser"] * (env is None)),
+            [program, *options] if program else command(*options),
             cwd=folder,
             env=env,
             stdout=subprocess.PIPE,
