@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 from judgecal.core.items import Item
@@ -57,8 +58,7 @@ class NewItems:
     def _tasks(self, rows: Rows) -> Iterator[Task]:
         """Items that lack only some criteria come first."""
         queue = self._pool.queue(rows.votes, self.annotator)
-        yield from self._labelled(rows)
-        yield from (Task(item, self.annotator, code) for item, code in queue)
+        return chain(self._labelled(rows), (Task(e.item, self.annotator, e.code) for e in queue))
 
     def _labelled(self, rows: Rows) -> list[Task]:
         items = (votes[0].item for votes in rows.labelled.values())
