@@ -139,6 +139,17 @@ def test_a_label_file_is_its_own_pool_and_a_closed_tabs_item_is_not_lost(tmp_pat
     assert [row["label"] for row in saved(tmp_path)] == ["yes", "no", "yes", "no"]
 
 
+def test_a_new_criterion_is_asked_first_of_the_items_that_lack_only_that(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,output,right,tone\na,0,,\nb,1,fail,\nc,2,pass,pass\n")
+    with Labelling(tmp_path, "--labels", "labels.csv", "--criteria", "right,tone") as run:
+        tab = Tab(run.address)
+        assert (tab.id, tab.view["item"]["asked"]) == ("b", [False, True])
+        tab.send("label", "pass", "fail")
+        assert "nor is its note" in tab.send("skip", note="Unsure")["message"]
+        assert tab.send("undo")["item"]["note"] == "Unsure"
+    assert [row["right"] + row["tone"] for row in saved(tmp_path)] == ["", "failfail", "passpass"]
+
+
 def test_a_review_mixes_in_agreed_items_and_repeats_none_after_a_restart(tmp_path):
     rows = [
         {"id": n, "output": f"Answer {n}", "label": 1 + n % 5, "said": 1 + (n + (n < 4)) % 5}

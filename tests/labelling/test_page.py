@@ -7,20 +7,13 @@ import socket
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.fakes.judges import PROMPT, judgecal, model_options
 from tests.labelling.running import RECORDED, Labelling, saved, truth, write_lines, write_traces
-from tests.report.test_page import CHROMIUM, MARKUP
+from tests.report.pages import MARKUP
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
