@@ -9,6 +9,8 @@ import pytest
 import judgecal
 from judgecal.data import load
 from judgecal.errors import CapError, InputError, MissingKeyError
+from judgecal.models.batches import tracker
+from tests.fakes.batch_provider import FakeBatchProvider
 from tests.fakes.judges import PROMPT, rows
 from tests.shortlist.samples import BEST, CLOSE, GOOD, LADDER, WEAK, ladder, number, standings
 
@@ -203,3 +205,12 @@ def test_what_it_cannot_cover_is_refused(server, settings, says):
     with pytest.raises(InputError, match=says):
         shortlist(**{"models": [GOOD]} | settings)
     assert not server.calls
+
+
+def test_batches_serve_both_rounds(monkeypatch):
+    monkeypatch.setattr(tracker, "FIRST_PAUSE_SECONDS", 0.001)
+    with FakeBatchProvider(ladder) as server:
+        report = shortlist([WEAK, BEST], quick=False, batch=True, base_url=server.url)
+    assert report.recommended == BEST
+    assert report.parts[1].validation.self_consistency
+    assert 200 < report.usage.calls == len(server.billed)
