@@ -189,7 +189,7 @@ def _next_step(rows: Sequence[Shortlisted]) -> str:
         row = min(provable, key=lambda each: each.more_labels or 0)
         return (
             f"About {row.more_labels:,} more labels would prove `{row.model}`, if it does as well "
-            "on them as on these. Add them with `judgecal label`."
+            f"on them as on these. Add them with `judgecal label --model {row.model}`."
         )
     if any(each.standing == "unfinished" for each in rows):
         return "Mend or remove the models that did not finish, and run it again."

@@ -45,28 +45,35 @@ def choose_between(layers: Sequence[Mapping[str, Any]], base_url: str | None) ->
     """What changes in a check's settings where its layers mix `model` and `models`.
 
     The layers are the project's defaults, the check's entry and the options. The last one that has
-    either setting decides, and an address from an earlier one stays with that layer's provider.
+    either setting decides. An earlier one's `base-url` stays with that layer's provider, and a
+    listed model keeps its own address.
     """
     if not any(layer.get("models") for layer in layers):
         return {}
     named: dict[str, Any] = {}
     owners: set[str] = set()
+    listed: Models = {}
     for layer in layers:
         own = {key: layer[key] for key in ("model", "models") if key in layer}
         named = own if any(own.values()) else named | own
         if layer.get("base_url"):
             owners = _providers([named.get("model") or "", *(named.get("models") or ())])
+        listed |= {name: at for name, at in (own.get("models") or {}).items() if at}
+        if own.get("model") and layer.get("base_url"):
+            listed = {}
     model, models = named.get("model"), named.get("models")
 
     def is_served(*names: str) -> bool:
         return not owners or _providers(names) == owners
 
-    if models and not is_served(*models):
-        served = {name: base_url if is_served(name) else None for name in models}
-        models, base_url = {name: own or served[name] for name, own in models.items()}, None
-    elif not (models or is_served(model or "")):
-        base_url = None
-    return {"model": model, "models": models, "base_url": base_url}
+    def address(name: str) -> str | None:
+        return listed.get(name) or (base_url if is_served(name) else None)
+
+    if not models:
+        return {"model": model, "models": None, "base_url": address(model or "")}
+    if is_served(*models):
+        return {"model": model, "models": {name: listed.get(name) for name in models}}
+    return {"model": model, "models": {name: address(name) for name in models}, "base_url": None}
 
 
 def _providers(models: Iterable[str]) -> set[str]:

@@ -50,7 +50,7 @@ def cost_plots(shortlist: Shortlist | None) -> list[CostPlot]:
 def _plot(pairs: Sequence[tuple[Shortlisted, Agreement]], level: float) -> CostPlot:
     first = pairs[0][1]
     lowest = min(first.threshold, *(own.kappa.low for _, own in pairs if own.kappa))
-    step = 1 if lowest > 0.45 else 2 if lowest > 0 else 5
+    step = 1 if lowest > 0.45 else 2 if lowest > -0.4 else 5
     tenths = range(10, math.floor(10 * lowest) - step, -step)
     bottom = min(tenths[-1], 9) / 10
 

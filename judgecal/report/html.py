@@ -13,6 +13,7 @@ from judgecal.core import numbers
 from judgecal.report import escape, outline, validation
 from judgecal.report.blocks import Block, Bullets, Section, bullets
 from judgecal.report.card import TEMPLATES, asset
+from judgecal.report.cost_plot import cost_plots
 from judgecal.report.headline import first_lines, heading, plain_heading, tone
 from judgecal.report.listing import Listing, listing_scripts
 from judgecal.report.next_step import first_check, next_step
@@ -30,7 +31,8 @@ def page_chunks(report: Report, listings: Sequence[Listing], origin: Origin) -> 
 def render_html(
     report: Report, listings: Sequence[Listing] = (), origin: Origin | None = None
 ) -> str:
-    listed, parts = {each.check: each for each in listings}, dict(outline.every_check(report))
+    listed = {each.check: each for each in listings}
+    parts = {each.name: each for each in outline.every_check(report)}
 
     def address(check: str, filters: Mapping[str, str]) -> str:
         """Of the list with these filters. Empty for a check that has no list."""
@@ -72,10 +74,11 @@ def render_html(
         first_lines=first_lines(report),
         standing=_without(step, outline.standing(report)),
         gauges={name: (validation.kappa_plot(each), tone(each)) for name, each in parts.items()},
+        cost_plots={name: cost_plots(each.shortlist) for name, each in parts.items()},
         sections=_anchored(outline.sections(report, folded=True)),
         checks=[name for name in parts if name in listed],
         address=address,
-        style=Markup(asset("shared.css") + asset("page.css")),
+        style=Markup(asset("shared.css") + asset("page.css") + asset("cost_plot.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -118,12 +121,12 @@ def _sentence(sentence: str) -> Markup:
 
 
 def _cell_style(text: str) -> str:
-    if text in ("MAJOR", "failed") or text.startswith("Failed"):
+    if text in ("MAJOR", "failed", "Fails") or text.startswith("Failed"):
         return "fail"
     if text.startswith(("Passed with", "Passed (accepted)")) or text.endswith(", drifted"):
         return "caveat"
-    if text.startswith("Worse"):
+    if text.startswith("Worse") or text == "Unproven":
         return "caveat"
-    if text.startswith("Passed"):
+    if text.startswith("Passed") or text in ("Recommended", "Passes"):
         return "pass"
     return {"MINOR": "caveat", "PASS": "pass"}.get(text, "long" if len(text) > 30 else "short")

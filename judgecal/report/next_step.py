@@ -3,6 +3,7 @@
 from judgecal.core.numbers import count
 from judgecal.report import outline, overview
 from judgecal.report.headline import name
+from judgecal.report.shortlist import to_deploy
 from judgecal.results.report import Report
 from judgecal.results.validation import Validation
 
@@ -22,7 +23,8 @@ def next_step(report: Report) -> str:
     if given := [*outline.suggestion(report), *filter(None, [report.gate.next_step])]:
         return " ".join(given)
     if report.shortlist:
-        return "Deploy the pick." if report.recommended else _MEND
+        pick = report.shortlist.recommended
+        return to_deploy(pick) if pick else _MEND
     if report.has_several_checks:
         check = first_check(report)
         return f"Start with {name(check)}. " * _has_work(check) + next_step(check)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgecal.core.names import part_name
 from judgecal.core.numbers import count, money
 from judgecal.report import (
     base,
@@ -139,30 +138,29 @@ def notes(report: Report) -> list[str]:
     return [note for note in dict.fromkeys(noted) if note not in said]
 
 
-def sections(report: Report, *, folded: bool = False, within: str = "") -> list[Section]:
+def sections(report: Report, *, folded: bool = False) -> list[Section]:
     """Several checks get a section each, in which their own sections may be `folded`."""
     noun = "Model" if report.shortlist else "Check"
-    within = report.name if report.shortlist else within
-    checks = (_check_section(each, noun, folded, within) for each in _parts(report))
+    checks = (_check_section(each, noun, folded) for each in _parts(report))
     return [*checks, *_sections(report)]
 
 
-def every_check(report: Report, within: str = "") -> Iterator[tuple[str, Report]]:
-    """It and its parts, by full name: two shortlists may have the same model."""
-    yield part_name(within, report.name), report
+def every_check(report: Report) -> Iterator[Report]:
+    """It, its parts and theirs."""
+    yield report
     for each in _parts(report):
-        yield from every_check(each, report.name if report.shortlist else within)
+        yield from every_check(each)
 
 
 def _parts(report: Report) -> Sequence[Report]:
     return overview.in_order(report) if report.has_several_checks else report.parts
 
 
-def _check_section(check: Report, noun: str, folded: bool, within: str) -> Section:
-    own = sections(check, within=within)
+def _check_section(check: Report, noun: str, folded: bool) -> Section:
+    own = sections(check)
     inner = [Fold(each.title, each.blocks, each.check) if folded else each for each in own]
     title = f"{'Criterion' if check.criterion else noun} {name(check)}"
-    return Section(title, [*opening(check), *inner], part_name(within, check.name))
+    return Section(title, [*opening(check), *inner], check.name)
 
 
 def _sections(report: Report) -> list[Section]:

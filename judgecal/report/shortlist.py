@@ -50,23 +50,26 @@ def price(row: Shortlisted) -> str:
 
 
 def explanation(shortlist: Shortlist) -> str:
-    rows, pick = shortlist.models, shortlist.recommended
+    rows = shortlist.models
     sentences = [
         "A model surely passes if it meets the whole gate, even at the low end of its intervals. "
         f"They are {100 * shortlist.level:.3g}% ones, to allow for picking among {len(rows)}.",
         "A local model counts as free, without its hardware." * any(row.is_local for row in rows),
-        f"To deploy the pick, set `model` to {code(pick.model)} in place of `models`."
-        if pick
-        else "",
     ]
     return " ".join(filter(None, sentences))
 
 
 def reasons(shortlist: Shortlist) -> list[str]:
-    """Why each model that does not surely pass falls short."""
+    """Why each model that does not surely pass falls short, and what to do with the pick."""
 
     def reason(row: Shortlisted) -> str:
         more = f" About {row.more_labels:,} more labels would prove it." if row.more_labels else ""
         return f"{code(row.model, 80)}: {row.reason.rstrip('.')}.{more}"
 
-    return [reason(row) for row in shortlist.models if row.reason]
+    lines = [reason(row) for row in shortlist.models if row.reason]
+    pick = shortlist.recommended
+    return [*lines, f"Next step: {to_deploy(pick)}"] if pick else lines
+
+
+def to_deploy(pick: Shortlisted) -> str:
+    return f"Set `model` to {code(pick.model)} in place of `models`."

@@ -9,7 +9,6 @@ import numpy as np
 
 from judgecal.analysis.paired import Paired
 from judgecal.core.judgments import PLAIN, SWAPPED, Label
-from judgecal.core.names import part_name
 from judgecal.report.card import Card, columns_seen
 from judgecal.report.listing import Coded, Listing, Texts, coded, slice_key
 from judgecal.report.mistakes import tags_of
@@ -43,7 +42,7 @@ def _listing(run: Run, paired: Paired, whole: Run, cards: PageCards) -> Listing:
     if run.screened:
         del facts["label"], classes["label"]
     return Listing(
-        check=part_name(whole.report.name if whole.parts else "", run.report.name),
+        check=run.report.name,
         ids=ids,
         places=places,
         order=list(dict.fromkeys(chain(first, range(len(ids))))),

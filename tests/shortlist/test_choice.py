@@ -53,7 +53,7 @@ def test_the_labels_that_it_asks_for_are_enough(server):
     more = row(report, CLOSE).more_labels
     assert (report.recommended, report.gate.passed) == (None, False)
     assert f"About {more} more labels would prove `{CLOSE}`" in report.gate.next_step
-    assert "`judgecal label`" in report.gate.next_step
+    assert f"`judgecal label --model {CLOSE}`" in report.gate.next_step
     assert 0 < more <= 100
     assert shortlist([WEAK, CLOSE], rows(tp=100, tn=100), threshold=0.6).recommended == CLOSE
 

@@ -20,6 +20,7 @@ from tests.shortlist.samples import BEST, CLOSE, GOOD, LADDER, WEAK, ladder
 
 FILES = {"judge": "judge.md", "labels": "labels.jsonl"}
 HOME, AWAY = "http://127.0.0.1:9/home", "http://127.0.0.1:9/away"
+BEST_AWAY = {"model": BEST, "base-url": AWAY}
 
 
 @pytest.fixture
@@ -88,6 +89,9 @@ def resolved(folder, defaults, entry, **options):
         ({"models": [GOOD], "base-url": HOME}, {}, {"models": "azure:x"}, {"azure:x": None}),
         ({}, {"model": GOOD, "base-url": HOME}, {"models": "azure:x"}, {"azure:x": None}),
         ({}, {"models": [GOOD]}, {"model": BEST}, {BEST: None}),
+        ({}, {"models": [GOOD, BEST_AWAY]}, {"model": BEST}, {BEST: AWAY}),
+        ({}, {"models": [GOOD, BEST_AWAY]}, {"models": BEST}, {BEST: AWAY}),
+        ({}, {"models": [GOOD, BEST_AWAY]}, {"model": BEST, "base_url": HOME}, {BEST: HOME}),
         ({"model": GOOD, "models": [BEST]}, {"models": None}, {}, {GOOD: None}),
         (
             {"model": GOOD, "base-url": HOME},
@@ -97,7 +101,7 @@ def resolved(folder, defaults, entry, **options):
         ),
         (
             {},
-            {"models": [GOOD, {"model": BEST, "base-url": AWAY}]},
+            {"models": [GOOD, BEST_AWAY]},
             {"base_url": HOME},
             {GOOD: HOME, BEST: AWAY},
         ),
