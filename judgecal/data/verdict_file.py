@@ -112,8 +112,13 @@ class VerdictRows:
 
 def verdict_export(name: str, columns: Sequence[str], cells: Cells) -> Export | None:
     """None for any other file."""
-    if RECORD not in columns:
+    if not names.among(RECORD, columns):
         return None
+    if RECORD not in columns:  # Read as any other file, its verdicts could be mapped or cut again.
+        raise InputError(
+            f"{name} is a verdict file whose columns were renamed. "
+            "Write it again with `judgecal run`."
+        )
     record = _read_record(name, dict.fromkeys(filter(None, cells(RECORD))))
     metrics = {each: _columns_of(each, PLAIN) for each in record.readings if each in columns}
     judged = [*_ABOUT_THE_CALL, RECORD, *(c for each in metrics for c in _judge_columns(each))]

@@ -335,9 +335,16 @@ def test_files_of_one_judge_can_be_put_end_to_end(command, server):
     assert "another `votes`, unlike the report's" in warnings[0]
 
 
-@pytest.mark.parametrize(("record", "problem"), [({"format": 2}, "later release"), (7, "damaged")])
+@pytest.mark.parametrize(
+    ("record", "problem"),
+    [
+        ({"judgecal_run": {"format": 2}}, "later release"),
+        ({"judgecal_run": 7}, "damaged"),
+        ({"Judgecal Run": {"format": 1}}, "renamed"),
+    ],
+)
 def test_a_record_that_cannot_be_read_is_refused(command, record, problem):
     prepare(rows(tp=1, tn=1))
-    Path("v.jsonl").write_text(json.dumps({"id": "q0", "verdict": "pass", "judgecal_run": record}))
+    Path("v.jsonl").write_text(json.dumps({"id": "q0", "verdict": "pass", **record}))
     with pytest.raises(InputError, match=problem):
         command("validate", "--labels=labels.jsonl", "--verdicts=v.jsonl")
