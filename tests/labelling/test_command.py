@@ -23,7 +23,7 @@ from judgecal.scales.score import Score
 from tests.fakes.judges import PROMPT, judgecal, model_options
 from tests.labelling.running import RECORDED, Labelling, Tab, saved, write_lines, write_traces
 
-LIVE = ["--judge", "judge.md", "--data", "traces.jsonl", "--labels", "labels.csv"]
+LIVE = {"--judge": "judge.md", "--data": "traces.jsonl", "--labels": "labels.csv"}
 
 
 def test_only_its_own_page_at_the_opened_address_is_answered(tmp_path):
@@ -179,7 +179,8 @@ def label(tmp_path, monkeypatch, server):
     monkeypatch.chdir(tmp_path)
 
     def run(*options):
-        arguments = ["label", *LIVE, *model_options(server), *map(str, options)]
+        files = [word for pair in LIVE.items() if pair[0] not in options for word in pair]
+        arguments = ["label", *files, *model_options(server), *map(str, options)]
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
     yield run
