@@ -38,9 +38,9 @@ def bounds(paired: Paired, seed: int, tail: float, copies: float = 1) -> Metrics
     """The gated metrics, with every left-out item counted as wrong."""
     scale = paired.scale
     table = scale.tabulate(paired.human, paired.counted_verdicts)
-    found = estimate(
-        table, scale.gated_statistics(*table.columns), seed, paired.design, tail, copies
-    )
+    statistics = scale.gated_statistics(*table.columns)
+    # At most one of the models chose the labels.
+    found = estimate(table, statistics, seed, paired.design, tail, copies, may_follow_labels=True)
     other = paired.flattered
     return spanning(found, bounds(other, seed, tail, copies)) if other else found
 

@@ -82,19 +82,22 @@ def estimate(
     design: Design | None = None,
     tail: float = TAIL,
     copies: float = 1,
+    *,
+    may_follow_labels: bool = False,
 ) -> dict[str, Estimate | None]:
     """Where there is no formula, the interval is from draws of Dirichlet(counts + prior).
 
     With a `design`, which has a row for each item, the table is first shrunk to the independent
     items of equal weight that would tell as much about each statistic. `tail` is left out on each
-    side, and `copies` imagines a sample so many times as large.
+    side, and `copies` imagines a sample so many times as large. `may_follow_labels` is for
+    `Contingency.cell_weights`.
     """
     design = None if design is None or design.is_plain else design
     whole, units, items = copies * table.counts, np.ones(len(table.counts)), len(table.cells) * 1.0
     effects = dict.fromkeys(statistics, 1.0)
     if design:
         weights, items = design.weights / design.weights.mean(), design.even_items
-        whole, units = copies * table.total(weights), table.cell_weights(weights)
+        whole, units = copies * table.total(weights), table.cell_weights(weights, may_follow_labels)
         strata = design.strata if table.has_exact_slopes else None
         for name, each in statistics.items() if strata or design.cluster_size > 1 else ():
             pulls = weights * table.slopes(each, whole + units * table.prior)[table.cells]

@@ -29,15 +29,22 @@ class Contingency:
         """Sums the items' values in each cell."""
         return np.bincount(self.cells, values, len(self.counts)).astype(float, copy=False)
 
-    def cell_weights(self, weights: Floats) -> Floats:
+    def cell_weights(self, weights: Floats, may_follow_labels: bool = False) -> Floats:
         """What one item of each cell weighs, on a scale on which the items' mean is 1.
 
         Items are chosen by their verdicts, so an empty cell goes by others with its verdicts.
+        Where another judge chose them, it weighs no less than others with its label either.
         """
-        alike = levels(_key(self.columns[1:], len(self.counts)))
         totals = self.total(weights)
-        of_alike = _mean_or(np.bincount(alike, totals), np.bincount(alike, self.counts), 1.0)
-        return _mean_or(self.total(weights**2), totals, of_alike[alike])
+
+        def of_alike(columns: Sequence[Floats]) -> Floats:
+            alike = levels(_key(columns, len(self.counts)))
+            return _mean_or(np.bincount(alike, totals), np.bincount(alike, self.counts), 1.0)[alike]
+
+        empty = of_alike(self.columns[1:])
+        if may_follow_labels:
+            empty = np.maximum(empty, of_alike(self.columns[:1]))
+        return _mean_or(self.total(weights**2), totals, empty)
 
     def slopes(self, statistic: Statistic, at: Floats) -> Floats:
         """How a statistic changes with each cell's weight. Of many cells, near ones share one."""

@@ -11,6 +11,7 @@ from judgecal.core.judgments import PLAIN
 from judgecal.scales.base import Scale
 from judgecal.scales.binary import BINARY
 from judgecal.scales.score import Score
+from judgecal.stats.design import Strata
 from tests.analysis.helpers import paired, specs
 
 _, GATE = specs(threshold=0.7)
@@ -27,8 +28,8 @@ LADDERS = {
 class Labelling:
     scale: Scale = BINARY
     shares: tuple[float, ...] = (0.5, 0.5)
-    labelled_shares: tuple[float, ...] | None = None
-    """Where the classes are labelled in other shares than they occur, and so have weights."""
+    chooser: float | None = None
+    """The kappa of another judge, by whose verdicts the labels were chosen from 5,000 items."""
     cluster_size: int = 1
     """A model's errors have a latent correlation of 0.5 within a cluster."""
 
@@ -36,7 +37,8 @@ class Labelling:
 LABELLINGS = {
     "even": Labelling(),
     "skewed": Labelling(shares=(0.85, 0.15)),
-    "weighted": Labelling(shares=(0.85, 0.15), labelled_shares=(0.6, 0.4)),
+    "chosen": Labelling(shares=(0.85, 0.15), chooser=0.8),
+    "chosen-perfectly": Labelling(shares=(0.85, 0.15), chooser=1),
     "clustered": Labelling(cluster_size=5),
     "scores": Labelling(Score(bounds=(1, 5)), (0.1, 0.15, 0.25, 0.3, 0.2)),
 }
@@ -48,14 +50,19 @@ def picks(kappas, how: Labelling, labels: int, runs: int) -> dict[str, float]:
     A model knows the label with the chance of its kappa, and otherwise guesses as labels occur.
     """
     rng, shares = np.random.default_rng(labels), np.array(how.shares)
-    drawn = np.array(how.labelled_shares or shares)
     names = np.array(how.scale.classes or np.arange(1.0, 1 + len(shares)))
     clusters, tail = np.arange(labels) // how.cluster_size, tail_among(len(kappas))
     blank = paired([names.item(0)] * labels, [names.item(0)] * labels, how.scale)
+    if how.chooser:
+        counts = np.round(labels * (shares + 1 / len(shares)) / 2).astype(int)
+        codes = np.repeat(np.arange(len(shares)), counts)
+        strata, weights = Strata(codes, 1.0 * counts, 5000 * shares), (shares / counts)[codes]
+        blank = replace(blank, weights=weights, strata=strata)
     sure, naive = np.full((2, runs), np.nan)
     for run in range(runs):
-        truth = rng.choice(len(shares), labels, p=drawn)
-        weights = (shares / drawn)[truth]
+        truth = rng.choice(len(shares), labels, p=shares)
+        if how.chooser:
+            truth = np.where(rng.random(labels) < how.chooser, codes, truth)
         for kappa in kappas:
             luck = (rng.normal(size=labels)[clusters] + rng.normal(size=labels)) / np.sqrt(2)
             guesses = rng.choice(len(shares), labels, p=shares)
@@ -65,7 +72,6 @@ def picks(kappas, how: Labelling, labels: int, runs: int) -> dict[str, float]:
                 labels=names[truth].tolist(),
                 by_variant={PLAIN: names[said].tolist()},
                 clusters=clusters,
-                weights=weights,
             )
             if (worst_case(model)["kappa"] or 0) < GATE.threshold:
                 continue

@@ -10,5 +10,6 @@ def test_the_pick_is_rarely_under_the_threshold(ladder):
     assert found["named"] > 0.95
 
 
-def test_nor_is_one_picked_where_all_are_just_under():
-    assert picks(LADDERS["10 just under"], LABELLINGS["even"], 100, runs=150)["wrong"] <= 0.05
+@pytest.mark.parametrize("labelling", ["even", "chosen-perfectly"])
+def test_nor_is_one_picked_where_all_are_just_under(labelling):
+    assert picks(LADDERS["10 just under"], LABELLINGS[labelling], 100, runs=120)["wrong"] <= 0.05
