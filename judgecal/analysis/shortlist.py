@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from judgecal.analysis.comparison import measure_deltas
 from judgecal.analysis.gate import METRIC_NAMES, SAMPLE_SIZE, SAMPLING, floors_of
-from judgecal.analysis.metrics import measure_metrics, spanning
+from judgecal.analysis.metrics import spanning
 from judgecal.analysis.paired import Paired
 from judgecal.core.numbers import exact, figure
 from judgecal.core.specs import GateSpec
@@ -17,6 +18,8 @@ from judgecal.stats.arrays import FLOAT_DIGITS
 from judgecal.stats.intervals import TAIL, estimate
 
 _WRONG_PICKS = 0.05
+_PRIOR_ITEMS = 2
+"""As pass/fail has. With the fewer of other scales, a far tail misses rare, wide errors."""
 _FOR_WANT_OF_LABELS = (SAMPLE_SIZE, SAMPLING)
 _BEYOND_REACH = 20_000
 
@@ -38,6 +41,7 @@ def bounds(paired: Paired, seed: int, tail: float, copies: float = 1) -> Metrics
     """The gated metrics, with every left-out item counted as wrong."""
     scale = paired.scale
     table = scale.tabulate(paired.human, paired.counted_verdicts)
+    table = replace(table, prior=table.prior * max(_PRIOR_ITEMS / table.prior.sum(), 1))
     statistics = scale.gated_statistics(*table.columns)
     # At most one of the models chose the labels.
     found = estimate(table, statistics, seed, paired.design, tail, copies, may_follow_labels=True)
@@ -135,7 +139,9 @@ def agreements(trials: Sequence[Trial], seed: int, tail: float) -> list[Agreemen
         Agreement(
             criterion=report.criterion,
             threshold=gate.threshold,
-            kappa=paired and measure_metrics(paired, seed, tail)["kappa"],
+            kappa=bounds(paired.take(paired.scored), seed, tail)["kappa"]
+            if paired and paired.scored.any()
+            else None,
             is_best=bool(paired) and paired is best,
             kappa_delta=measure_deltas(best, paired, seed, tail)["kappa"]
             if best and paired and paired is not best
