@@ -4,7 +4,7 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -28,7 +28,7 @@ from judgecal.labelling.formats.delimited import DelimitedDocument
 from judgecal.labelling.formats.json_file import JsonDocument
 from judgecal.labelling.formats.workbook import WorkbookDocument, fits_excel, too_long_for_excel
 from judgecal.labelling.images import copy_images
-from judgecal.labelling.layout import NEW_FILE, ItemFinder, Layout
+from judgecal.labelling.layout import NEW_FILE, ItemFinder, Layout, cell
 from judgecal.run.unlabelled import Unlabelled
 from judgecal.scales.base import Scale
 from judgecal.scales.words import tidy
@@ -41,8 +41,7 @@ class AlreadyLabelledError(InputError):
     """That person has labelled that item meanwhile, as in another tab."""
 
 
-@dataclass(frozen=True)
-class Vote:
+class Vote(NamedTuple):
     """One row of the file."""
 
     item: Item | None
@@ -108,7 +107,7 @@ class LabelFile:
     def needs_data(self) -> bool:
         """Whether an older row lacks some of its item's text, which `check` must then be given."""
         return any(
-            text and not names.cell(row, name)
+            text and not cell(row, name)
             for vote, row in zip(self._votes, self._document.rows, strict=True)
             if vote.item
             for name, text in self.layout.cells(vote.item).items()
@@ -224,35 +223,36 @@ class LabelFile:
         self._votes: list[Vote] = []
         copies: Counter[tuple[str, str]] = Counter()
         for place, row in table.rows:
-            vote = self._vote(row, None, place)
-            if found := self._finder.find(row, self.layout):
-                # Where only text tells items apart, a person's second row is the second copy.
-                vote = replace(vote, item=found[copies[found[0].id, vote.annotator] % len(found)])
-                copies[found[0].id, vote.annotator] += 1
-            self._votes.append(vote)
+            found = self._finder.find(row, self.layout)
+            item = found[0] if found else None
+            if len(found) > 1:  # Only text tells them apart, so a person's next row is the next.
+                key = found[0].id, cell(row, self.layout.annotator).strip()
+                item = found[copies[key] % len(found)]
+                copies[key] += 1
+            self._votes.append(self._vote(row, item, place))
 
     def _vote(self, row: Mapping[str, str], item: Item | None, place: str = "") -> Vote:
-        def cell(column: str | None) -> str:
-            return (column and names.cell(row, column)) or ""
-
-        layout, labels = self.layout, {}
+        layout, labels, earlier = self.layout, {}, {}
         for name, column in layout.labels.items():
-            word = cell(column)
-            if (label := self._scales[name].read(tidy(word))) is not None:
+            if (word := cell(row, column)) and (label := self._read(name, word, place)) is not None:
                 labels[name] = label
                 self._words[name][word if word == word.strip() else word.strip()] += 1
-            elif tidy(word).casefold() not in ("", *MISSING):
-                is_list = word.startswith("[")
-                problem = (
-                    f"is a list of votes. {NEW_FILE}" if is_list else self._scales[name].unreadable
-                )
-                raise InputError(f"{self.file}, {place}: the label {problem}.", word[:100])
-        listed = self._earlier(cell(layout.earlier)).items()
-        earlier = {
-            n: e for n, word in listed if (e := self._scales[n].read(tidy(word))) is not None
-        }
-        who, code = cell(layout.annotator).strip(), cell(layout.code).strip()
-        return Vote(item, cell(layout.id).strip(), who, labels, cell(layout.note), code, earlier)
+        if text := cell(row, layout.earlier):
+            read = {
+                name: self._scales[name].read(tidy(e)) for name, e in self._earlier(text).items()
+            }
+            earlier = {name: label for name, label in read.items() if label is not None}
+        id_, who = cell(row, layout.id).strip(), cell(row, layout.annotator).strip()
+        note, code = cell(row, layout.note), cell(row, layout.code).strip()
+        return Vote(item, id_, who, labels, note, code, earlier)
+
+    def _read(self, criterion: str, word: str, place: str) -> Label | None:
+        scale = self._scales[criterion]
+        label = scale.read(tidy(word))
+        if label is None and tidy(word).casefold() not in ("", *MISSING):
+            problem = f"is a list of votes. {NEW_FILE}" if word[0] == "[" else scale.unreadable
+            raise InputError(f"{self.file}, {place}: the label {problem}.", word[:100])
+        return label
 
     def _earlier(self, text: str) -> dict[str, str]:
         """With criteria, the cell is an object with a label for each."""
@@ -315,10 +315,8 @@ class LabelFile:
 
     def _kept(self, row: Mapping[str, str], criteria: Iterable[str]) -> str:
         """The first label stays, since only that one was given blind."""
-        present = {
-            name: names.cell(row, self.layout.labels[name]) or "" for name in sorted(criteria)
-        }
-        written = names.cell(row, self.layout.earlier) or ""
+        present = {name: cell(row, self.layout.labels[name]) for name in sorted(criteria)}
+        written = cell(row, self.layout.earlier)
         if "" in present:
             return written or present[""]
         others = names.unpack(written)

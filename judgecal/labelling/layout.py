@@ -1,9 +1,9 @@
 """Which column of a label file takes each part of an item, and which of its rows is which item."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from judgecal.core import names
 from judgecal.core.items import Columns, Dataset, Item
@@ -15,6 +15,20 @@ from judgecal.data.rows import RawTable
 from judgecal.errors import InputError
 
 NEW_FILE = "Set `labels` to a new .csv, .jsonl or .xlsx file"
+
+
+def cell(row: Mapping[str, str], column: str | None) -> str:
+    """Empty where the row has none, which this finds out quickly."""
+    if column and column in row:
+        return row[column]
+    if not column or ("." not in column and names.fold(column) not in _folded(tuple(row))):
+        return ""
+    return names.cell(row, column) or ""
+
+
+@lru_cache(maxsize=64)
+def _folded(columns: tuple[str, ...]) -> set[str]:
+    return set(map(names.fold, columns))
 
 
 class Layout:
@@ -139,30 +153,26 @@ class ItemFinder:
 
     def find(self, row: Mapping[str, str], layout: Layout) -> Sequence[Item]:
         """By id and text, since another week's data may use the same ids. Or else by text."""
-
-        def cell(column: str | None) -> str:
-            return (column and names.cell(row, column)) or ""
-
-        id_, input_ = cell(layout.id).strip(), cell(layout.input)
-        outputs = list(map(cell, layout.outputs))
+        id_, input_ = cell(row, layout.id).strip(), cell(row, layout.input)
+        outputs = [cell(row, name) for name in layout.outputs]
         if item := self._by_id.get(plain_id(id_)):
+            if (input_, *outputs) == (item.input, *item.outputs):
+                return [item]
             pairs = zip(outputs, item.outputs, strict=False)
-            has_input = not (input_ and item.input) or _agree(input_, item.input, is_same_input)
-            if has_input and all(_agree(*pair, is_same_output) for pair in pairs if all(pair)):
+            has_input = not (input_ and item.input) or is_same_input(input_, item.input)
+            if has_input and all(is_same_output(*pair) for pair in pairs if all(pair)):
                 return [item]
         if not any(outputs) or (
             id_ and names.among(self._data.columns.id or "", [layout.id or ""])
         ):
             return []
-        context = tuple(name for name in names.context(layout.fields) if cell(layout.fields[name]))
+        context = tuple(
+            name for name in names.context(layout.fields) if cell(row, layout.fields[name])
+        )
         if context not in self._by_text:
             index = self._by_text.setdefault(context, defaultdict(list))
             for item in self._data.items:
                 own = (item.fields.get(name, "") for name in context)
                 index[*map(text_key, (item.input, *item.outputs, *own))].append(item)
-        texts = input_, *outputs, *(cell(layout.fields[name]) for name in context)
+        texts = input_, *outputs, *(cell(row, layout.fields[name]) for name in context)
         return self._by_text[context].get(tuple(map(text_key, texts)), [])
-
-
-def _agree(first: str, second: str, is_same: Callable[[str, str], bool]) -> bool:
-    return first == second or is_same(first, second)
