@@ -4,7 +4,8 @@ What the filters need is a few arrays for each check. Texts follow in blocks, wh
 parses only when it needs one, and which are never all in memory here.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple, TypedDict
@@ -35,8 +36,8 @@ def coded(values: Iterable[str | None]) -> Coded:
 class Texts(NamedTuple):
     """How to get an item's texts, by its row."""
 
-    source: Hashable
-    """The same for the criteria of one check, which share their cards."""
+    source: str
+    """The same for the criteria and models of one check, which share their cards."""
     card: Callable[[int], Card]
     said: Callable[[int], Mapping[str, object]]
     """Its reasonings, votes and note."""
@@ -67,6 +68,7 @@ def slice_key(column: str) -> str:
 def listing_scripts(listings: Sequence[Listing]) -> Iterator[bytes]:
     """To follow the page. Past the limit on text, each check keeps that of its first items."""
     records = _Records()
+    numbers: dict[str, dict[str, int]] = defaultdict(dict)
     cards = [[_LEFT_OUT] * len(each.ids) for each in listings]
     said = [[_LEFT_OUT] * len(each.ids) for each in listings]
     orders = (each.order if each.texts else () for each in listings)
@@ -75,10 +77,14 @@ def listing_scripts(listings: Sequence[Listing]) -> Iterator[bytes]:
         if records.size > MAX_PAGE_TEXT_BYTES:
             break
         if row is not None and (texts := listings[at].texts):
-            cards[at][row] = records.card((texts.source, listings[at].ids[row]), texts.card, row)
+            known, id_ = numbers[texts.source], listings[at].ids[row]
+            if id_ not in known:
+                known[id_] = records.add_card(texts.card(row))
+            cards[at][row] = known[id_]
             said[at][row] = records.add(texts.said(row))
             yield from records.blocks(_BLOCK)
     yield from records.blocks(1)
+    numbers.clear()
     for listing, *places in zip(listings, cards, said, strict=True):
         index = vars(listing) | {"texts": places if listing.texts else None}
         limits = {"block": _BLOCK, "megabytes": MAX_PAGE_TEXT_BYTES // MB}
@@ -86,29 +92,26 @@ def listing_scripts(listings: Sequence[Listing]) -> Iterator[bytes]:
 
 
 class _Records:
-    """Numbered JSON values. A card or an image that several items have is kept once."""
+    """Numbered JSON values. An image that several items have is kept once."""
 
     def __init__(self) -> None:
         self.size = 0
         self._count = 0
         self._waiting: list[bytes] = []
-        self._cards: dict[Hashable, int] = {}
         self._images: dict[str, int] = {}
 
     def add(self, value: object) -> int:
         self._waiting.append(to_json(value))
         self._count += 1
-        self.size += (
-            0 if isinstance(value, str) else len(self._waiting[-1])
-        )  # images have their own
+        if not isinstance(value, str):  # Images have a limit of their own.
+            self.size += len(self._waiting[-1])
         return self._count - 1
 
-    def card(self, key: Hashable, card_at: Callable[[int], Card], row: int) -> int:
-        if key not in self._cards:
-            card = card_at(row)
-            images = {mark: self._image(each) for mark, each in card.get("images", {}).items()}
-            self._cards[key] = self.add({**card, "images": images} if images else card)
-        return self._cards[key]
+    def add_card(self, card: Card) -> int:
+        if "images" not in card:
+            return self.add(card)
+        images = {mark: self._image(each) for mark, each in card["images"].items()}
+        return self.add({**card, "images": images})
 
     def _image(self, source: str) -> int:
         if source not in self._images:
