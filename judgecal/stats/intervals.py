@@ -122,7 +122,7 @@ def estimate(
         drawn = _posterior(to_draw, counts, units * kept, seed, tail)
         for name, each in to_draw.items():
             value = value_of(each, whole)
-            estimates[name] = _between_quantiles(value, drawn[name], _expanded_tail(worth, tail))
+            estimates[name] = _between_quantiles(value, drawn[name], expanded_tail(worth, tail))
     return estimates
 
 
@@ -198,7 +198,7 @@ def _draw(
     return drawn
 
 
-def _expanded_tail(items: float, tail: float) -> float:
+def expanded_tail(items: float, tail: float) -> float:
     """Smaller on few items, by about as much as Student's t is wider than the normal."""
     return NormalDist().cdf(-normal_quantile(tail) * (1 + 2.5 / max(items, 1)))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from judgecal.stats.estimate import Estimate
-from judgecal.stats.intervals import TAIL, Z, around
+from judgecal.stats.intervals import TAIL, Z, around, expanded_tail
 
 _DRAWS = 20_000
 
@@ -45,7 +45,8 @@ def post_stratified(sizes: Sequence[float], labelled: Sequence[Count]) -> Estima
     value = sum(size * (each if each.trials else whole).share for size, each in strata) / sum(sizes)
     shares = rng.dirichlet([size + 0.5 for size, _ in strata], _DRAWS).T
     rates = [rng.beta(hits + 0.5, trials - hits + 0.5, _DRAWS) for _, (hits, trials) in strata]
-    return around(value, *np.quantile((shares * rates).sum(axis=0), [TAIL, 1 - TAIL]))
+    tail = expanded_tail(whole.trials, TAIL)
+    return around(value, *np.quantile((shares * rates).sum(axis=0), [tail, 1 - tail]))
 
 
 def shares_differ(first: Count, second: Count) -> bool:
