@@ -4,7 +4,7 @@ It needs JUDGECAL_DATASETS. With arguments, only the rows whose names hold one o
 """
 
 import json
-import sys
+from argparse import ArgumentParser
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,7 +17,6 @@ from tests.analysis.helpers import COLOURS, ONE_TO_FIVE
 from tests.datasets import DATASETS
 from tests.stats.chosen import World, binary, savings, simulate, uniform, with_harmed
 
-RUNS = 400
 SIZES = (50, 200)
 POPULATION = 20_000
 SMALL_POOL = 800
@@ -129,21 +128,27 @@ def span(values: list[float], form: str) -> str:
     return " to ".join(dict.fromkeys(format(end(values), form) for end in (min, max)))
 
 
-def is_wanted(name: str) -> bool:
-    return any(word in name for word in sys.argv[1:] or [""])
-
-
 def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--runs", type=int, default=400)
+    given = parser.parse_args()
+
+    def is_wanted(name: str) -> bool:
+        return any(word in name for word in given.words)
+
     print("| Estimate | Saving | Coverage |\n|---|---|---|")
     for name, world, by, of in cases():
         if is_wanted(name):
-            saved, outcomes = savings(world, by, of, SIZES, RUNS)
+            saved, outcomes = savings(world, by, of, SIZES, given.runs)
             covered = span([each.coverage for each in outcomes], ".1%")
             print(f"| {name} | {span(list(saved), '.2f')} | {covered} |", flush=True)
     if is_wanted("Labels"):
         print(f"\n| Labels, of a pool of {SMALL_POOL} | Bias | Coverage |\n|---|---|---|")
         world = nq301(0.9)
-        outcomes = simulate(world, FIRST, lambda *args: disturbed(*args).values(), RUNS, SMALL_POOL)
+        outcomes = simulate(
+            world, FIRST, lambda *args: disturbed(*args).values(), given.runs, SMALL_POOL
+        )
         for name, each in zip(disturbed(world, 0), outcomes, strict=True):
             print(f"| {name} | {each.bias:+.3f} | {each.coverage:.1%} |", flush=True)
 

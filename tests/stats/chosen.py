@@ -22,8 +22,8 @@ from judgecal.scales.words import FAIL, PASS
 from tests.analysis.helpers import judgments
 
 POOL = 3000
-UNIFORM_RUNS = 60
-"""A mean width needs fewer than a rate of coverage."""
+UNIFORM_SHARE = 0.15
+"""Of the runs. A mean width needs fewer than a rate of coverage."""
 _INFO = JudgeInfo(JudgeSpec("recorded"))
 
 
@@ -135,6 +135,6 @@ def savings(world, by, of, sizes, runs):
     chosen = simulate(world, of, starts, runs)
     grid = [*sizes, min(sizes) // 2, 3 * max(sizes), POOL]
     grid = sorted(set(grid), reverse=True)
-    plain = simulate(world, of, lambda pool, seed: map(uniform, grid), UNIFORM_RUNS)
+    plain = simulate(world, of, lambda pool, seed: map(uniform, grid), round(UNIFORM_SHARE * runs))
     widths = [np.log([each.width for each in some]) for some in (chosen, plain)]
     return np.exp(np.interp(*widths, np.log(grid))) / sizes, chosen
