@@ -28,6 +28,8 @@ IMPORTS = "import httpx, jinja2, numpy, pydantic, rich, scipy.special, typer"
 MODEL = {"model": "openai:gpt-6-luna"}
 LIVE = MODEL | {"judge": JUDGE, "labels": LABELS}
 RECORDED = {"labels": LABELS, "verdict_column": "reply"}
+MODELS = "openai:gpt-6-luna,openai:gpt-6-sol,openai:gpt-4o"
+SHORTLIST = {"judge": JUDGE, "labels": LABELS, "models": MODELS, "threshold": 0.5}
 JOBS = {
     # name: the command, its settings, and the most items that it is run on
     "check": ("check", LIVE, 10_000),
@@ -35,6 +37,8 @@ JOBS = {
     "validate, repeated": ("validate", LIVE | {"quick": True}, 100_000),
     "validate, recorded": ("validate", RECORDED, 100_000),
     "compare": ("validate", LIVE | {"judge_b": "new.md"}, 10_000),
+    "three models": ("check", SHORTLIST, 1000),
+    "check, no labels": ("check", MODEL | {"judge": JUDGE, "data": LABELS}, 100_000),
     "probe": ("probe", MODEL, 100),
 }
 
@@ -79,6 +83,7 @@ def command_line(command, settings):
 
 def library(command, settings):
     function = "compare" if "judge_b" in settings else "probe" if command == "probe" else "validate"
+    function = "screen" if "data" in settings else function
     extra = {"probe": True, "out": "library-results"} if command == "check" else {}
     return ["-c", f"import judgecal; judgecal.{function}(**{settings | extra})"]
 
