@@ -203,6 +203,13 @@ def test_a_loop_of_calls_ends(validate, server, folder):
     assert (problems(folder), len(server.calls)) == ({"q3": "call failed"}, 219)
 
 
+def test_refusing_an_emptied_output_is_not_an_escape(validate):
+    source = "def grade(output):\n assert output\n return ask(output)"
+    usage = validate(source, quick=False, check_bias="empty").usage
+    assert usage.unrelayed_items == 0
+    assert usage.cost_usd
+
+
 def test_calls_that_escape_leave_the_cost_unknown(validate, server):
     source = f"def grade(output): return ask(output, {server.url!r} if '<up' in output else None)"
     report = validate(source, rows(tp=6, tn=14))

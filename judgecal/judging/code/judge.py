@@ -91,7 +91,9 @@ class CodeJudge(Judge):
             judgments[index] = await self._judge_one(worker, items[index])
             left -= 1
             self._pool.advance(1, 0)
-            if variant in UNCHANGED:
+            if variant in UNCHANGED:  # Code may well refuse an emptied output without a call.
+                if not worker.calls.made:
+                    self._pool.count_unrelayed(self, items[index].id)
                 self._guard.watch(judgments[index], items[index])
 
         self._pool.advance(0, left)
@@ -128,8 +130,6 @@ class CodeJudge(Judge):
         except NoAnswerError as error:
             value = error
         self._asked += 1
-        if not worker.calls.made:
-            self._pool.count_unrelayed(self, item.id)
         if failure := worker.calls.failure:
             return self._after_failed_call(failure)
         if isinstance(value, NoAnswerError):
