@@ -79,8 +79,8 @@ def correct_pass_rate(
         same_pool=same_pool,
         post_stratified=stratified,
         rogan_gladen=rogan_gladen,
-        tpr=wilson(*passes),
-        tnr=wilson(*fails),
+        tpr=validation.metrics["tpr"],
+        tnr=validation.metrics["tnr"],
         reading=reading,
         warnings=tuple(warnings),
     )

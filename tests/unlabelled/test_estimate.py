@@ -69,7 +69,9 @@ def test_the_pool_is_known_only_if_every_label_was_chosen_from_these_items(comma
         return [command(*ESTIMATE, f"--verdicts={name}.jsonl")["same_pool"] for name in files]
 
     assert is_same(chosen, "v", "own", "fewer", "swapped") == [True, True, False, False]
-    assert command(*ESTIMATE, "--verdicts=v.jsonl")["warnings"] == []
+    rate = command(*ESTIMATE, "--verdicts=v.jsonl")
+    metrics = json.loads(Path("out/report.json").read_text())["validation"]["metrics"]
+    assert (rate["warnings"], rate["tpr"], rate["tnr"]) == ([], metrics["tpr"], metrics["tnr"])
     assert is_same([*chosen, next(row for row in pool if row["id"] not in codes)], "v") == [False]
 
 
