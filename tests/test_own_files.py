@@ -192,7 +192,7 @@ def test_a_full_disk_gives_the_report_and_one_message_and_the_whole_replies_are_
     ]
     done = limited(tmp_path, 60, *options)
     assert (done.returncode, "Verdict: DEPLOY" in done.stdout) == (3, True)
-    [message] = [line for line in done.stderr.splitlines() if "a second, about" not in line]
+    [message] = [line for line in done.stderr.splitlines() if not line[:1].isdigit()]
     assert "Make room" in message
 
     whole = (tmp_path / "judgecal-results/replies.jsonl").read_text().count("\n") - 1

@@ -9,6 +9,7 @@ from judgecal.core.concurrency import OnProgress
 
 FIRST_LINE_AFTER = 5.0
 LONGEST_SILENCE = 120.0
+FEWEST_TO_FORECAST = 20  # The first replies include the start, and go one at a time.
 
 
 def progress_display() -> AbstractContextManager[OnProgress]:
@@ -26,9 +27,9 @@ class PlainLines:
         elapsed = time.monotonic() - self._start
         if done and elapsed >= self._next_line:
             self._next_line = elapsed + min(elapsed, LONGEST_SILENCE)
-            rate = done / elapsed
-            left = (total - done) / rate
-            line = f"{done:,} of {total:,} replies, {rate:.1f} a second, about {left:.0f} s left"
+            line, rate = f"{done:,} of {total:,} replies", done / elapsed
+            if done >= FEWEST_TO_FORECAST:
+                line += f", {rate:.1f} a second, about {(total - done) / rate:.0f} s left"
             print(line, file=sys.stderr, flush=True)
 
 
