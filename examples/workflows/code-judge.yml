@@ -34,7 +34,8 @@ jobs:
       - uses: OWNER/judgecal/host@v1 # zizmor: ignore[unpinned-uses] Pin a commit if you prefer.
         with:
           judge: evals/judges.py:grade
-          labels: evals/labels.jsonl
+          labels: evals/labels.jsonl # or another tool's export
+          # Put here every other file that the judge uses. A change elsewhere skips the check.
           watch: app/prompts/**, requirements.txt
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
