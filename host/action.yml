@@ -35,7 +35,7 @@ inputs:
   labels:
     description: "Labelled items: JSONL, JSON, CSV, TSV, xlsx."
   data:
-    description: The items, where the labels lack their text, or to test a judge with no labels.
+    description: Unlabelled items, such as traces, or the text that the labels lack.
   verdicts:
     description: Recorded verdicts in a file of their own, such as a tool's results.
   verdicts-b:

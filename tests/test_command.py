@@ -276,6 +276,18 @@ def test_a_rubric_report_names_its_columns_and_those_left_unshown(tmp_path, serv
     assert "not shown the columns `handbook`" in report
 
 
+def test_the_demo_does_not_call_another_model_a_poor_judge(tmp_path, server):
+    server.answer = lambda call: "No" if "Policy:" in call.text else obedient(call)
+    said = judgecal(tmp_path, "demo", *model_options(server)).stderr
+    assert "model-labelled" in said
+    assert "poor judge" not in said
+
+
+def test_help_lists_the_commands_in_the_order_of_their_use(tmp_path):
+    listed = re.findall(r"(?m)^\W ([a-z]+)  ", judgecal(tmp_path, "--help").stdout)
+    assert listed[:6] == ["demo", "label", "check", "improve", "run", "estimate"]
+
+
 def test_help_lists_the_usual_options_first(tmp_path):
     listed = re.findall(r"(?m)^\W+(--[a-z-]+)  ", judgecal(tmp_path, "check", "--help").stdout)
     assert listed[:4] == ["--judge", "--labels", "--data", "--model"]

@@ -32,6 +32,8 @@ FormatOption = Annotated[
 ]
 OutputOption = Annotated[Path | None, typer.Option(help="Write the report here, not to stdout.")]
 
+PARTS = "The parts of a check, on their own"
+
 PROJECT = ["project", "watch"]
 RECORDED = ["verdict_column", "verdict_column_b", "swapped_column"]
 ALL = named("Model", "Probe", "Validator", "Judge", "Reading", "Columns", "Gate", "Running")
@@ -84,10 +86,10 @@ DEMO_SETTINGS: dict[str, object] = {
     "no_cache": True,  # Live every time, and it leaves nothing in the user's store.
 }
 
-DEMO_NOTE = (
+OWN_MODEL_NOTE = (
     "The demo's own model has 135 million parameters, which makes it a poor judge. Catching a "
-    "poor judge is the point: this is the report that would stop it from being merged. The "
-    "example's items are model-labelled. To try a real judge, add --model provider:name."
+    "poor judge is the point: this is the report that would stop it from being merged. "
+    "To try a real judge, add --model provider:name."
 )
 
 
@@ -109,24 +111,15 @@ def judgecal(
 
 
 @app.command()
-@with_settings(ALL)
-def check(
-    given: Given,
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(help="The checks of judgecal.yml to run; all unless given."),
-    ] = None,
-    base: Annotated[
-        Path | None,
-        typer.Option(help="An earlier project file, to compare as a pull request does."),
-    ] = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-) -> None:
-    """Probe the model, validate the judge and apply the gate. Writes the run folder."""
+@with_settings(["model", "base_url", "out"], **DEMO_SETTINGS | {"fail": False})
+def demo(given: Given) -> None:
+    """See a poor judge caught, on an example. Needs no key."""
     from judgecal.cli import commands
 
-    commands.check(given, Output(format, output), names or (), base)
+    commands.check(given, Output())
+    if given["model"] == DEMO_SETTINGS["model"]:
+        print(f"\n{OWN_MODEL_NOTE}", file=sys.stderr)
+    print("The example's items are model-labelled.", file=sys.stderr)
 
 
 @app.command()
@@ -146,10 +139,12 @@ def label(
         typer.Option(min=1, help="Open no page: add this many blank rows to a .csv or .xlsx file."),
     ] = None,
     show: Annotated[str, typer.Option(help="More columns to show, with commas between.")] = "",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's; 0 is any free one.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The page's port; 0 is any free one.")
+    ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Label the items that tell the most about a judge, in a browser."""
+    """Label your traces in a browser, those that tell the most first."""
     from judgecal.cli.label import PageOptions, label
 
     columns = [each.strip() for each in show.split(",") if each.strip()]
@@ -158,35 +153,24 @@ def label(
 
 
 @app.command()
-@with_settings(VALIDATE, probe=False)
-def validate(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
-    """Measure a judge against human labels. Writes the run folder only if --out is given."""
-    from judgecal.cli import commands
-
-    commands.validate(given, Output(format, output))
-
-
-@app.command()
-@with_settings(PROBE)
-def probe(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
-    """Name the regime in which a model picks numbers. Needs no labels."""
-    from judgecal.cli import commands
-
-    commands.probe(given, Output(format, output))
-
-
-@app.command()
-@with_settings(["encoding"])
-def aggregate(
+@with_settings(ALL)
+def check(
     given: Given,
-    runs_dir: Annotated[Path, typer.Option(help="The folder of run-NNN.json files.")],
-    items: Annotated[Path | None, typer.Option(help="The items that they scored.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Where to write; --runs-dir unless set.")] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(help="The checks of judgecal.yml to run; all unless given."),
+    ] = None,
+    base: Annotated[
+        Path | None,
+        typer.Option(help="An earlier project file, to compare as a pull request does."),
+    ] = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
 ) -> None:
-    """Name the regime from a probe's saved runs. Calls no model."""
+    """Say whether a judge can be trusted, and write report.html."""
     from judgecal.cli import commands
 
-    commands.aggregate(runs_dir, items, out or runs_dir, Settings.parse(given).encoding)
+    commands.check(given, Output(format, output), names or (), base)
 
 
 @app.command()
@@ -203,7 +187,7 @@ def improve(
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
-    """Edit a judge's prompt in rounds, and print a diff if the gain holds on unseen labels."""
+    """Look for a better prompt, and print the diff if the gain is proved."""
     from judgecal.cli.improve import improve
 
     improve(given, Output(format, output), editor_model, editor_base_url, rounds)
@@ -221,7 +205,7 @@ def run(
         Format | None, typer.Option(help="Of the summary on stdout.", case_sensitive=False)
     ] = None,
 ) -> None:
-    """Judge every item of --data, with no labels, and write the verdicts to a file."""
+    """Run the judge on unlabelled items, and save its verdicts."""
     from judgecal.cli.run import run
 
     run(given, name, output, Output(format))
@@ -242,8 +226,12 @@ def run(
 )
 def estimate(
     given: Given,
-    report: Annotated[Path, typer.Option(help="The report.json or run folder of a validation.")],
-    verdicts: Annotated[Path, typer.Option(help="Its verdicts or replies on unlabelled items.")],
+    report: Annotated[
+        Path, typer.Option(help="The judge's judgecal-results folder, or its report.json.")
+    ],
+    verdicts: Annotated[
+        Path, typer.Option(help="Its verdicts on unlabelled items, as `run` saves them.")
+    ],
     same_pool: Annotated[
         bool,
         typer.Option(
@@ -253,20 +241,42 @@ def estimate(
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
-    """Estimate the true pass rate of unlabelled items from a judge's verdicts on them."""
+    """Estimate the true pass rate from those verdicts."""
     from judgecal.cli import commands
 
     commands.estimate(given, report, verdicts, Output(format, output), same_pool=same_pool)
 
 
-@app.command()
-@with_settings(["model", "base_url", "out"], **DEMO_SETTINGS | {"fail": False})
-def demo(given: Given) -> None:
-    """Check the bundled example on a small embedded model. Needs no key."""
+@app.command(rich_help_panel=PARTS)
+@with_settings(VALIDATE, probe=False)
+def validate(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
+    """Compare a judge with people's labels. Saves files only with --out."""
     from judgecal.cli import commands
 
-    commands.check(given, Output())
-    print(f"\n{DEMO_NOTE}", file=sys.stderr)
+    commands.validate(given, Output(format, output))
+
+
+@app.command(rich_help_panel=PARTS)
+@with_settings(PROBE)
+def probe(given: Given, format: FormatOption = None, output: OutputOption = None) -> None:
+    """Find a model's habit with scores, such as giving everything a 7."""
+    from judgecal.cli import commands
+
+    commands.probe(given, Output(format, output))
+
+
+@app.command(rich_help_panel=PARTS)
+@with_settings(["encoding"])
+def aggregate(
+    given: Given,
+    runs_dir: Annotated[Path, typer.Option(help="The folder of run-NNN.json files.")],
+    items: Annotated[Path | None, typer.Option(help="The items that they scored.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to write; --runs-dir unless set.")] = None,
+) -> None:
+    """Find that habit again from a probe's saved runs, with no call."""
+    from judgecal.cli import commands
+
+    commands.aggregate(runs_dir, items, out or runs_dir, Settings.parse(given).encoding)
 
 
 def main() -> None:

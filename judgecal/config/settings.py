@@ -207,7 +207,7 @@ class Settings(BaseModel):
     data: Path | None = setting(
         "Validator",
         None,
-        "The items, where the labels lack their text, or to test a judge with no labels.",
+        "Unlabelled items, such as traces, or the text that the labels lack.",
     )
     verdicts: Path | None = setting(
         "Validator", None, "Recorded verdicts in a file of their own, such as a tool's results."

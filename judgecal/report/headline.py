@@ -82,7 +82,7 @@ def marks(report: Report, metric: str) -> tuple[float, ...]:
 
 def _screened(found: Screening) -> str:
     tested = [each for each in found.bias if each.severity != "NOT_TESTED"]
-    flagged = ", ".join(each.name for each in tested if each.is_found)
+    flagged = ", ".join(f"{each.name} bias" for each in tested if each.is_found)
     outcome = f", and found {flagged or 'none'}" * bool(tested)
     whole = f" of the {total:,}" if (total := found.dataset.sampled_from) else ""
     return (
