@@ -3,15 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Reversible
+from dataclasses import replace
+from operator import ne
+from typing import cast
 
 import numpy as np
 
 from judgecal.analysis.cluster_wording import cluster_warnings, in_new_clusters
-from judgecal.analysis.metrics import both_orders, in_both_orders
+from judgecal.analysis.metrics import both_orders, in_both_orders, measure_kappa
 from judgecal.analysis.paired import Paired
 from judgecal.analysis.reading import reading_warnings
 from judgecal.analysis.weights import sampling_failure, sampling_warnings
-from judgecal.core.judgments import PLAIN, SWAPPED, UNCHANGED, UNREADABLE, Problem
+from judgecal.core.judgments import PLAIN, SWAPPED, UNCHANGED, UNREADABLE, Label, Problem
+from judgecal.core.names import SAMPLING
 from judgecal.core.numbers import figure
 from judgecal.core.specs import GateSpec
 from judgecal.results.validation import Matrix
@@ -132,6 +136,29 @@ def find_warnings(paired: Paired, matrix: Matrix, gate: GateSpec) -> Iterator[st
     yield from lost_verdicts(paired, gate)
     if SWAPPED in paired.by_variant:
         yield from _other_order(paired, gate)
+
+
+def label_warnings(paired: Paired, kappa: Estimate, gate: GateSpec, seed: int) -> Iterator[str]:
+    """Where kappa depends on labels that were not given blind, or on items of unknown origin."""
+    if changed := sum(map(ne, paired.labels, paired.first_labels)):
+        first = replace(paired, labels=cast(list[Label], paired.first_labels))
+        before = measure_kappa(first.take(~np.isnan(first.human)), seed)
+        if before and (
+            before.value < gate.threshold <= kappa.value or before.low < gate.threshold <= kappa.low
+        ):
+            yield (
+                f"Kappa is {figure(before.value, gate.threshold)} on the labels as first given. "
+                f"A review beside a judge's verdicts changed {changed:,} of them, which flatters "
+                "it. Confirm the result on new labels."
+            )
+    if (sampling := paired.dataset.sampling) and sampling.uncoded and not sampling.empty_strata:
+        alone = measure_kappa(paired.take(paired.chosen), seed)
+        if alone and not alone.low <= kappa.value <= alone.high:
+            yield (
+                f"Kappa is {figure(alone.value, gate.threshold)} on the chosen labels alone, so "
+                f"the {sampling.uncoded:,} with no `{SAMPLING}` are unlike their pool. "
+                "The figures mix the two."
+            )
 
 
 def lost_verdicts(paired: Paired, gate: GateSpec) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from judgecal.analysis import metrics
-from judgecal.analysis.advice import advise, find_warnings, labels_to_settle
+from judgecal.analysis.advice import advise, find_warnings, label_warnings, labels_to_settle
 from judgecal.analysis.annotators import measure_annotators
 from judgecal.analysis.cluster_wording import count_clusters, describe_clusters
 from judgecal.analysis.corrections import suggest_corrections
@@ -48,12 +48,8 @@ def measure(
     matrix = metrics.count_matrix(paired, spec.seed)
     confusion = metrics.confusion_of(matrix) if paired.scale.has_rates else None
     estimates = metrics.measure_metrics(paired, spec.seed)
-    resamples = 0 if spec.quick else spec.bootstrap
-    more_labels = (
-        None
-        if is_worse
-        else labels_to_settle(paired, estimates["kappa"], gate.threshold, spec.seed)
-    )
+    kappa, resamples = estimates["kappa"], 0 if spec.quick else spec.bootstrap
+    more_labels = None if is_worse else labels_to_settle(paired, kappa, gate.threshold, spec.seed)
     sliced = measure_slices(paired, gate, spec.seed, tail)
     validation = Validation(
         judge=judge.name,
@@ -100,8 +96,11 @@ def measure(
         latency=_latency(paired),
         cost_per_1000=paired.cost_per_item and round(1000 * paired.cost_per_item, 8),
         more_labels=more_labels,
-        advice=tuple(advise(paired, estimates["kappa"], more_labels, problems, gate, is_worse)),
-        warnings=tuple(find_warnings(paired, matrix, gate)),
+        advice=tuple(advise(paired, kappa, more_labels, problems, gate, is_worse)),
+        warnings=(
+            *find_warnings(paired, matrix, gate),
+            *(label_warnings(paired, kappa, gate, spec.seed) if kappa else ()),
+        ),
     )
     corrections = suggest_corrections(validation, judge.prompt)
     return validation.model_copy(update={"corrections": corrections})

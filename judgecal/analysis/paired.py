@@ -96,6 +96,10 @@ class Paired:
     """Codes from 0, with gaps after `take`. Items with the same code are not independent."""
     weights: Floats
     """How much of the pool each stands for. All are 1 in a uniform sample."""
+    chosen: Mask
+    """The items that have a sampling code."""
+    first_labels: Sequence[Label | None]
+    """As they were before any review."""
     annotators: tuple[str, ...]
     votes: Sequence[Sequence[Label | None]]
     """With more rows at the end, for the items whose annotators tie."""
@@ -174,6 +178,8 @@ class Paired:
             lengths=self.lengths[at],
             clusters=self.clusters[at],
             weights=self.weights[at],
+            chosen=self.chosen[at],
+            first_labels=some(self.first_labels),
             strata=self.strata and self.strata.take(at),
             votes=some(self.votes),
             ties=Ties(),
@@ -240,6 +246,8 @@ def pair(
         lengths=np.fromiter(map(len, texts), int).reshape(len(items), -1),
         clusters=own.clusters,
         weights=own.weights,
+        chosen=np.fromiter(map(labels.draws.__contains__, ids), bool),
+        first_labels=list(map(labels.before_review.get, ids, consensus)),
         strata=own.strata,
         # Names from the rows of a label file are its text.
         annotators=numbered_annotators(len(labels.annotators))

@@ -65,7 +65,13 @@ def label(given: Given, name: str | None, options: PageOptions) -> None:
         _check_options(options, loaded, file)
         if options.sheet:
             check_sheet(file, loaded)
-            _say(*add_to_sheet(file, _ask(loaded, file), options.sheet, options.annotator))
+            pool = _ask(loaded, file)
+            _say(*add_to_sheet(file, pool, options.sheet, options.annotator))
+            others = [
+                each for each in _columns(pool, options.show)[1] if each in file.layout.fields
+            ]
+            if others and pool.judges:
+                _say(f"It also has {_listed(others)}. Hide any column that hints at a verdict.")
             _say(f"For the verdict, run: {_check_command(given, name, settings, file)}")
             return
         with _listen(options.port) as listener:
@@ -74,7 +80,10 @@ def label(given: Given, name: str | None, options: PageOptions) -> None:
                 Review if options.review else SecondOpinions if options.second_opinion else NewItems
             )
             plan = kind(pool, options.annotator, Rows(file.votes()))
-            session = Session(pool, file, plan, _columns(pool, options.show))
+            shown, others = _columns(pool, options.show)
+            if others:
+                _say(f"Not shown: {_listed(others)}. Add any that a labeller needs with --show.")
+            session = Session(pool, file, plan, shown)
             with suppress(CancelledError):
                 run_until_stopped(_serve(session, listener, options.browser))
     rows = Rows(file.votes())
@@ -199,8 +208,8 @@ def _ask(loaded: Unlabelled, file: LabelFile, *, chooses: bool = True) -> Pool:
     return Pool(loaded, items, judged.judges)
 
 
-def _columns(pool: Pool, asked: Sequence[str]) -> list[str]:
-    """Any other column might tell the verdict."""
+def _columns(pool: Pool, asked: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those to show, and the others, which might tell the verdict."""
     data, judges = pool.loaded.data, [each.judge for j in pool.judges for each in j.values()]
     shown = [each for each in columns_seen(data, judges) if each != data.columns.id]
     shown = list(dict.fromkeys([*shown, *asked]))
@@ -209,9 +218,11 @@ def _columns(pool: Pool, asked: Sequence[str]) -> list[str]:
         for name in data.field_names()
         if name not in data.columns.keys and not any(names.is_within(each, name) for each in shown)
     ]
-    if others and not any(judge.spec.source for judge in judges):
-        _say(f"Not shown: {', '.join(others)[:300]}. Add any that the judge sees with --show.")
-    return shown
+    return shown, others
+
+
+def _listed(columns: Sequence[str]) -> str:
+    return ", ".join(columns)[:300]
 
 
 async def _serve(session: Session, listener: socket.socket, opens_browser: bool) -> None:

@@ -32,9 +32,13 @@ _RESPELLED = re.compile(
 )
 
 
+def is_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text))
+
+
 def needs_apostrophe(text: str) -> bool:
     """Whether a spreadsheet would run it, or save it otherwise, on opening a CSV file."""
-    return bool(_FORMULA.match(text) or _RESPELLED.fullmatch(text))
+    return is_formula(text) or bool(_RESPELLED.fullmatch(text))
 
 
 def escaped(text: str, unsafe: str = UNSAFE) -> str:

@@ -129,6 +129,13 @@ def build_labels(
     return Labels(scale, consensus, annotators, votes, unlabelled)
 
 
+def earlier_word(text: str, column: str) -> str:
+    """From a cell of `earlier_label`. With criteria, that is an object by label column."""
+    listed = names.unpack(text) if text.startswith("{") else {column: text}
+    key = isinstance(listed, dict) and names.among(column, listed)
+    return to_text(listed[key]) if key and isinstance(listed, dict) else ""
+
+
 def annotator_names(columns: Columns, marks: Sequence[Marks]) -> tuple[str, ...]:
     """Lists of unequal length are in order of arrival, so a place in them is not a person."""
     counts = {len(cast) for _, cast in set(marks) if any(cast)}

@@ -57,6 +57,7 @@ def load_data(
     marks, warnings = votes.marks, votes.warnings
     reasons = {data.items[at].id: text for at, text in votes.reasons.items()}
     draws = {data.items[at].id: each for at, each in votes.draws.items()}
+    first = {data.items[at].id: label for at, label in votes.before_review.items()}
     refuse_shared(data.source, data.items, draws)
     exports = (part.table.export for part in (own, *others) if part.judges)
     warnings += [caveat for export in exports if export for caveat in export.caveats]
@@ -66,9 +67,8 @@ def load_data(
             warnings.append(f"Labelled items with no text are left out: {summarise_places(lost)}.")
         data = replace(data, items=list(compress(data.items, has_text)), without_text=tuple(lost))
         marks, has_text = list(compress(marks, has_text)), [True] * len(data.items)
-    labels = replace(
-        build_labels(data.items, marks, spellings, votes.people, scale), notes=reasons, draws=draws
-    )
+    labels = build_labels(data.items, marks, spellings, votes.people, scale)
+    labels = replace(labels, notes=reasons, draws=draws, before_review=first)
     if not like and len(set(labels.consensus.values())) == 1:
         spellings.refuse_one_class()
 

@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 from judgecal.core.draws import Draw
 from judgecal.core.items import Columns
+from judgecal.core.judgments import Label
 from judgecal.core.limits import MAX_CELLS, MAX_COLUMNS
-from judgecal.core.names import called, is_within, listing
+from judgecal.core.names import EARLIER, called, is_within, listing
 from judgecal.core.numbers import summarise_places
 from judgecal.core.specs import ColumnSpec
 from judgecal.data.keys import id_keys, text_columns, text_key, texts
-from judgecal.data.labels import MISSING, Marks, annotator_names
-from judgecal.data.lookup import NONE
+from judgecal.data.labels import MISSING, Marks, annotator_names, earlier_word
+from judgecal.data.lookup import NONE, find
 from judgecal.data.rows import RawTable, Row
 from judgecal.data.sampling import read_draws
 from judgecal.data.tables import Part
 from judgecal.errors import InputError
 from judgecal.scales.base import Scale
+from judgecal.scales.words import tidy
 
 _A_MODEL = re.compile(r"(?i)(?<![a-z])(judge|llm|gpt|claude|gemini)(?![a-z])")
 _ITEM_IDS = ("itemid", "exampleid", "sampleid", "caseid", "testid")
@@ -37,6 +39,7 @@ class Votes(NamedTuple):
     reasons: Mapping[int, str] = {}
     """People's notes, by the item's place in `marks`."""
     draws: Mapping[int, tuple[Draw, ...]] = {}
+    before_review: Mapping[int, Label | None] = {}
 
 
 def group_votes(
@@ -47,14 +50,42 @@ def group_votes(
     for key in _item_keys(part, spec) if columns.annotator_id else ():
         if len(groups := _groups(table, columns, key)) < len(table.rows):
             votes = _collect(table, groups, columns.annotator_id or "", marks, scale)
-            votes = votes._replace(reasons=_reasons(part, groups), draws=read_draws(table, groups))
-            return _merged(part, key, groups), votes
+            return _merged(part, key, groups), _with_our_columns(votes, part, groups, marks, scale)
     if not spec.annotator_id_column and not table.export:
         _refuse_ungrouped(table, columns, marks, scale)
     people = () if spec.annotator_id_column == NONE else annotator_names(columns, marks)
-    reasons = _reasons(part, ([row] for row in range(len(marks))))
-    draws = read_draws(table, ([row] for row in range(len(marks))))
-    return part, Votes(marks, people, _list_notes(columns, marks, people), [], reasons, draws)
+    votes = Votes(marks, people, _list_notes(columns, marks, people), [])
+    return part, _with_our_columns(votes, part, [], marks, scale)
+
+
+def _with_our_columns(
+    votes: Votes, part: Part, groups: Groups, marks: Sequence[Marks], scale: Scale
+) -> Votes:
+    """With no `groups`, each row is an item."""
+
+    def rows() -> Iterable[list[int]]:
+        return groups or ([row] for row in range(len(marks)))
+
+    return votes._replace(
+        reasons=_reasons(part, rows()),
+        draws=read_draws(part.table, rows()),
+        before_review=_before_review(part, rows(), marks, scale),
+    )
+
+
+def _before_review(
+    part: Part, groups: Iterable[list[int]], marks: Sequence[Marks], scale: Scale
+) -> dict[int, Label | None]:
+    if not (column := find(part.table, EARLIER)):
+        return {}
+    words = [earlier_word(text, part.columns.label or "") for text in texts(part.table, column)]
+    labels = {}
+    for at, rows in enumerate(groups):
+        if any(words[row] for row in rows):
+            first = (scale.read(tidy(words[row]) or marks[row][0][0]) for row in rows)
+            if known := [label for label in first if label is not None]:
+                labels[at] = scale.consensus(known)
+    return labels
 
 
 def one_row_an_item(part: Part) -> Part:

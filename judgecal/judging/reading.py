@@ -140,7 +140,7 @@ class VerdictReader:
             return read_verdict(to_text(value), scale, shown, pattern)._replace(reasoning=text)
         key = path.rpartition(".")[2]
         is_answer = scale.has_rates and not self._reading.verdict_map and normalize(value) in TRUTH
-        is_label = not key.isdigit() and scale.read(key)
+        is_label = not key.isdigit() and normalize(key) not in TRUTH and scale.read(key)
         # With the label hallucinated, a true under that name is a fail.
         found = read_data({key: value} if is_answer and is_label else value, scale)
         return found._replace(reasoning=_reasoning(data, path) or text)

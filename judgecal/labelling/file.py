@@ -13,11 +13,10 @@ from judgecal.core.items import Dataset, Item
 from judgecal.core.judgments import Label
 from judgecal.core.limits import MAX_ITEM, too_long
 from judgecal.core.specs import DataSpec, InputFile
-from judgecal.core.values import to_text
 from judgecal.data.columns import named_columns
 from judgecal.data.escapes import formats_of, restored
 from judgecal.data.keys import plain_id
-from judgecal.data.labels import MISSING
+from judgecal.data.labels import MISSING, earlier_word
 from judgecal.data.rows import EmptyTableError, RawTable, read_table
 from judgecal.errors import InputError, located
 from judgecal.labelling import disk
@@ -238,9 +237,8 @@ class LabelFile:
                 labels[name] = label
                 self._words[name][word if word == word.strip() else word.strip()] += 1
         if text := cell(row, layout.earlier):
-            read = {
-                name: self._scales[name].read(tidy(e)) for name, e in self._earlier(text).items()
-            }
+            words = ((name, earlier_word(text, column)) for name, column in layout.labels.items())
+            read = {name: self._scales[name].read(tidy(word)) for name, word in words if word}
             earlier = {name: label for name, label in read.items() if label is not None}
         id_, who = cell(row, layout.id).strip(), cell(row, layout.annotator).strip()
         note, code = cell(row, layout.note), cell(row, layout.code).strip()
@@ -253,12 +251,6 @@ class LabelFile:
             problem = f"is a list of votes. {NEW_FILE}" if word[0] == "[" else scale.unreadable
             raise InputError(f"{self.file}, {place}: the label {problem}.", word[:100])
         return label
-
-    def _earlier(self, text: str) -> dict[str, str]:
-        """With criteria, the cell is an object with a label for each."""
-        listed = names.unpack(text) if text.startswith("{") else {"": text}
-        words = listed.items() if isinstance(listed, dict) else ()
-        return {name: to_text(word) for name, word in words if name in self._scales and word != ""}
 
     # Writing
 
@@ -315,10 +307,10 @@ class LabelFile:
 
     def _kept(self, row: Mapping[str, str], criteria: Iterable[str]) -> str:
         """The first label stays, since only that one was given blind."""
-        present = {name: cell(row, self.layout.labels[name]) for name in sorted(criteria)}
-        written = cell(row, self.layout.earlier)
-        if "" in present:
-            return written or present[""]
+        columns, written = self.layout.labels, cell(row, self.layout.earlier)
+        if "" in columns:
+            return written or cell(row, columns[""])
+        present = {columns[name]: cell(row, columns[name]) for name in sorted(criteria)}
         others = names.unpack(written)
         return json.dumps(
             present | (others if isinstance(others, dict) else {}), ensure_ascii=False

@@ -20,7 +20,7 @@ from judgecal.core.names import FORMATS
 from judgecal.core.run_record import RunReading, RunRecord
 from judgecal.core.specs import FolderSpec, InputFile, Project
 from judgecal.core.values import JsonText
-from judgecal.data.escapes import ABSENT, UNSAFE, escaped, needs_apostrophe
+from judgecal.data.escapes import ABSENT, UNSAFE, escaped, is_formula, needs_apostrophe
 from judgecal.data.rows import read_table
 from judgecal.data.verdict_file import RECORD, VERDICT, VerdictRows, check_names
 from judgecal.errors import InputError, RunError
@@ -154,7 +154,7 @@ def _write_jsonl(file: TextIO, rows: VerdictRows) -> None:
 def _write_csv(file: TextIO, rows: VerdictRows) -> None:
     file.write("\ufeff")  # Excel reads UTF-8 only after this mark.
     writer = csv.DictWriter(file, [*rows.columns, FORMATS])
-    writer.writerow({name: "'" * needs_apostrophe(name) + name for name in writer.fieldnames})
+    writer.writerow({name: "'" * is_formula(name) + name for name in writer.fieldnames})
     writer.writerows(_inert(row, rows.columns - row.keys()) for row in rows)
 
 

@@ -23,6 +23,8 @@ class Labels:
     """By item id: how it was chosen, whether or not it has a label. Empty for a uniform sample."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """By item id: people's reasons, where they gave any."""
+    before_review: Mapping[str, Label | None] = field(default_factory=dict)
+    """By item id, for those that were reviewed: the label by the first votes. None for a tie."""
 
     def labelled(self, items: Iterable[Item]) -> list[Item]:
         return [item for item in items if item.id in self.consensus]

@@ -82,8 +82,11 @@ def test_neither_a_column_nor_the_order_shows_the_verdict():
         each | {"reasoning": "Why", "confidence": n, "ok": each["verdict"] == "pass", "day": n % 7}
         for n, each in enumerate(JUDGED)
     ]
+    for n, each in enumerate(telling):
+        each["raw"] = f"{'Yes' if each['ok'] else 'No'}, since it is number {n}."
+        each["gpt"] = f"Number {n} is a {each['verdict']}."
     write_lines("data.jsonl", telling)
-    sheet(120)
+    assert "It also has day. Hide any column that hints at a verdict." in sheet(120)
     ours = ["label", "label_note", "sampling_code", "cell_formats"]
     assert list(read()[0]) == ["id", "input", "day", "output", *ours]
     # In the queue, every third or so is a fail, and no two of those are neighbours.
