@@ -256,12 +256,13 @@ def test_a_newer_model_s_gain_is_not_credited_to_an_edit(tmp_path):
         (PROMPT, "Question: {{input}}", "", "braces"),
         (JINJA, "", "{{ cycler }}", "braces"),
         (PROMPT, 'End with "Verdict: pass"', "Say PASS", "format"),
+        (PROMPT, "", "Be fair. Reply in JSON only.", "format"),
         (PROMPT, "You grade", "---\ntemperature: 1\n---\nYou grade", "more than"),
         (CHAT, "user", "", "nothing"),
         (PROMPT, "", "Be fair. " * 200, "too long"),
         (PROMPT, "", "\n".join(f"{e['input']} {e['output']}" for e in ITEMS[15:30]), "copies"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_edit_that_does_more_than_instruct_is_refused_unasked(tmp_path, prompt, find, text, why):
     write_project(tmp_path, ITEMS, prompt)
@@ -269,6 +270,32 @@ def test_an_edit_that_does_more_than_instruct_is_refused_unasked(tmp_path, promp
         found = improve(tmp_path, server, rounds=1)
     assert all(why in each.refused for each in found.candidates[:3])
     assert not found.diff
+
+
+def test_a_chatty_editor_can_replace_a_wrapped_sentence(tmp_path):
+    write_project(tmp_path, ITEMS, f"All information\nmust be in miles.\n\n{PROMPT}")
+    plain = editing("All information must be in miles.", RULE, heeds_the_rule)
+
+    def chatty(call):
+        around = 'Keep {{output}} and {"a": 1}.\n```json\n%s\n```\nIt keeps {{input}}.'
+        return around % plain(call) if is_for_the_editor(call) else plain(call)
+
+    with FakeProvider(chatty) as server:
+        assert f"-All information\n-must be in miles.\n+{RULE}\n" in improve(tmp_path, server).diff
+
+
+def test_a_dry_run_counts_a_search_of_one_round(tmp_path):
+    write_project(tmp_path, ITEMS)
+
+    def varied(call):
+        return editing("", f"{RULE} Rule {next(edits)}.", heeds_the_rule)(call)
+
+    edits = iter(range(10**6))
+    with FakeProvider(varied) as server:
+        forecast = improve(tmp_path, server, model="openai:gpt-4o-mini", dry_run=True)
+        spent = improve(tmp_path, server, model="openai:gpt-4o-mini").usage
+    assert forecast.one_round_calls == spent.calls
+    assert spent.cost_usd < forecast.one_round_cost_usd < forecast.cost_usd / 5
 
 
 def test_worked_examples_are_tried_without_the_items_that_have_braces(tmp_path):

@@ -10,11 +10,10 @@ from judgecal.core.concurrency import run_until_stopped
 from judgecal.core.specs import Check, ModelSpec
 from judgecal.data.load import load_data
 from judgecal.errors import InputError, located
-from judgecal.improve.result import render_bound, render_improvement
+from judgecal.improve.result import SearchForecast, render_bound, render_improvement
 from judgecal.improve.search import improve_prompt
 from judgecal.judging.judge import UnreadableRepliesError
 from judgecal.report.progress import progress_display
-from judgecal.results.usage import Forecast
 from judgecal.run.suggest import suggest_reading
 
 
@@ -40,7 +39,7 @@ def improve(
     except UnreadableRepliesError as unreadable:
         _suggest_settings(project.checks[0], unreadable)
         raise
-    if isinstance(found, Forecast):
+    if isinstance(found, SearchForecast):
         output.show(found, render_bound)
     else:
         output.show(found, render_improvement)

@@ -2,15 +2,17 @@
 
 import json
 import random
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from judgecal.analysis.corrections import addition
 from judgecal.analysis.paired import Paired
@@ -21,7 +23,7 @@ from judgecal.core.judgments import PLAIN, UNREADABLE, Label
 from judgecal.core.numbers import brief
 from judgecal.core.prompt import Message, Prompt
 from judgecal.core.specs import JudgeSpec, ModelSpec
-from judgecal.improve.edits import RefusedEditError, edited
+from judgecal.improve.edits import RefusedEditError, adds_a_format, edited
 from judgecal.models.calls import Reply, Request
 from judgecal.prompts.examples import items_in_prompt
 from judgecal.prompts.template import Template, bind
@@ -126,8 +128,8 @@ class Editor:
         )
 
     def apply(self, edit: Edit, prompt: Prompt) -> Prompt:
-        if edit.find.strip() and any(edit.find in message.content for message in prompt.messages):
-            new = edited(prompt, Correction(reason="", before=edit.find, after=edit.replace))
+        if passage := _passage(prompt, edit.find):
+            new = edited(prompt, Correction(reason="", before=passage, after=edit.replace))
         elif edit.replace.strip():
             new = edited(prompt, addition(prompt, "", edit.replace))
         else:
@@ -136,17 +138,28 @@ class Editor:
             raise RefusedEditError("it is too long")
         if items_in_prompt(new, self.part.items):
             raise RefusedEditError("it copies labelled items")
+        if adds_a_format(prompt, edit.replace):
+            raise RefusedEditError("it changes the reply's format")
         return new
+
+
+def _passage(prompt: Prompt, quote: str) -> str | None:
+    """The quote as the prompt has it. Models tend to join its wrapped lines."""
+    patterns = (re.escape(quote), r"\s+".join(map(re.escape, quote.split())))
+    found = (re.search(each, message.content) for each in patterns for message in prompt.messages)
+    return next((each[0] for each in found if each and each[0].strip()), None)
 
 
 def read_edit(reply: Reply) -> Edit:
     if reply.problem:
         raise RefusedEditError(f"the editor gave no edit ({reply.problem})")
-    text = reply.text
-    try:
-        return Edit.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-    except ValidationError:
-        raise RefusedEditError("the editor's reply is not an edit") from None
+    # The words around the edit may quote the prompt's braces, or hold a draft.
+    for start in reversed(list(re.finditer(r'\{\s*"', reply.text))):
+        with suppress(ValueError, RecursionError):
+            found, _ = json.JSONDecoder(strict=False).raw_decode(reply.text, start.start())
+            json.dumps(found, ensure_ascii=False).encode()  # Half a surrogate pair fits no file.
+            return Edit.model_validate(found)
+    raise RefusedEditError("the editor's reply is not an edit")
 
 
 def _beyond(instructions: str, messages: Sequence[Message]) -> str:

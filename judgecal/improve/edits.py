@@ -12,12 +12,18 @@ from judgecal.results.validation import Correction
 _BRACES = re.compile(r"\{%.*?%\}|\{#.*?#\}|\{\{.*?\}\}|\{[^{}]*\}|[{}]", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _ON_THE_REPLY = re.compile(
-    r"\b(verdict|score|rating|grade|result|label)\W{0,3}:|json|format|</?\w+>|\[\["
+    r"\b(verdict|score|rating|grade|result|label)\W{0,3}:|json|\bformat(ted)?\b|</?\w+>|\[\["
     r"|(last|first) line"
     r"|\b(end|start|begin|finish|answer|reply|respond)( \w+){0,2} (with|only)\b|nothing else"
     r"|\b(one|single) (word|letter|number|digit)|^\W*(reply|respond|return|output|write|say)\b",
     re.IGNORECASE,
 )
+_DICTATES_THE_REPLY = re.compile(
+    r"\W*(\w+, |always |then )?(reply|respond|answer|return|output|end|finish|start|begin)"
+    r"( \w+){0,2} (with|only|in|as)\b",
+    re.IGNORECASE,
+)
+"""Narrower, for new sentences: a rule on what to judge may well mention JSON or a format."""
 
 
 class RefusedEditError(Exception):
@@ -40,6 +46,11 @@ def edited(prompt: Prompt, edit: Correction) -> Prompt:
     if new.messages == prompt.messages:
         raise RefusedEditError("it changes nothing")
     return new
+
+
+def adds_a_format(prompt: Prompt, text: str) -> bool:
+    added = (each for each in _SENTENCE_END.split(text) if each not in prompt.instructions)
+    return any(map(_DICTATES_THE_REPLY.match, added))
 
 
 def _frame(prompt: Prompt) -> Prompt:

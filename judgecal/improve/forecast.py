@@ -1,4 +1,4 @@
-"""A dry run: stand-ins for the most that a search can ask, each at its greatest length."""
+"""A dry run: stand-ins for the most that a search can ask, and for a short search."""
 
 from dataclasses import replace
 
@@ -12,12 +12,16 @@ from judgecal.improve.editor import (
     Editor,
     Mistake,
 )
+from judgecal.improve.result import SearchForecast
 from judgecal.improve.rounds import EDITS_A_ROUND, PATIENCE
 from judgecal.improve.trials import Trials
 
+USUAL_ADDITION = 500
+"""In characters: about half of what the editor is asked to keep within."""
 
-async def count_the_most(trials: Trials, editor: Editor, rounds: int) -> None:
-    """Adds to the pool's count all that can follow the first asking of the judge."""
+
+async def forecast_search(trials: Trials, editor: Editor, rounds: int) -> SearchForecast:
+    """Call it after the first asking of the judge."""
     judge, prompt, (search, test) = trials.original.judge, trials.original.prompt, trials.parts
     samples = iter(range(VOTES, 10**9))  # so that no stand-in is taken for another's copy
 
@@ -32,6 +36,10 @@ async def count_the_most(trials: Trials, editor: Editor, rounds: int) -> None:
             await bound.judge(PLAIN, part.items, next(samples))
 
     await trials.bind(judge, test).judge(PLAIN, test.items)
+    if judge.votes == 1:
+        await trials.bind(judge, search).judge(REPEATED, search.items)
+    always = trials.pool.forecast()
+
     template, reasoning = editor.template(judge), "." * LONGEST_REASONING
     longest = sorted(search.items, key=lambda item: -len(template.shown(item)))
     notes = trials.labels.notes
@@ -49,7 +57,20 @@ async def count_the_most(trials: Trials, editor: Editor, rounds: int) -> None:
     await ask(search, added, MOST_CORRECTIONS + 1)
     await ask(test, added, 1)
     if judge.votes == 1:
-        await trials.bind(judge, search).judge(REPEATED, search.items)
         await ask(search, 0, VOTES - 1)
         await ask(search, added, VOTES - 1)
         await ask(test, added, VOTES - 1)
+    most = trials.pool.forecast()
+
+    brief = [each._replace(reasoning="." * USUAL_ADDITION) for each in mistakes]
+    requests = [editor.request(judge, brief, (), next(samples)) for _ in range(EDITS_A_ROUND)]
+    await trials.editor.ask_all(requests, len(requests))
+    await ask(search, USUAL_ADDITION, EDITS_A_ROUND)
+    await ask(test, USUAL_ADDITION, 1)
+    both = trials.pool.forecast()  # The pool's count only grows.
+    cost = (always.cost_usd or 0) + (both.cost_usd or 0) - (most.cost_usd or 0)
+    return SearchForecast(
+        **dict(most),
+        one_round_calls=always.calls + both.calls - most.calls,
+        one_round_cost_usd=None if most.cost_usd is None else cost,
+    )

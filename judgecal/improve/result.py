@@ -36,6 +36,14 @@ class FinalTest(Result):
     holds: bool
 
 
+class SearchForecast(Forecast):
+    """The inherited figures are those of the longest search."""
+
+    one_round_calls: int
+    one_round_cost_usd: float | None
+    """Of a search that ends after its first round, with the final test."""
+
+
 class Improvement(Result):
     judge: str
     part_sizes: tuple[int, int, int]
@@ -119,19 +127,18 @@ def _test(test: FinalTest) -> str:
     return text
 
 
-def render_bound(most: Forecast) -> str:
-    price = "The price is unknown."
-    if most.cost_usd is not None and most.cost_high_usd is not None:
-        price = (
-            f"That would cost {money(most.cost_usd)}, or {money(most.cost_high_usd)} if every "
-            "reply were long too."
-        )
+def render_bound(most: SearchForecast) -> str:
+    short, price = count(most.one_round_calls, "call"), "The price is unknown."
+    if most.one_round_cost_usd is not None and most.cost_high_usd is not None:
+        short += f", for about {money(most.one_round_cost_usd)}"
+        price = f"With every edit and reply at its longest, those cost {money(most.cost_high_usd)}."
     return document(
         "Dry Run",
         paragraphs(
-            f"Nothing was sent. At most {count(most.calls, 'call')} would be, retries aside.",
-            f"That is with every round, every edit at its longest, and votes. {price}",
-            "Most searches end sooner. Under `max-cost` or `max-calls`, the search ends in time to "
-            "leave enough for the final test.",
+            f"Nothing was sent. One round of edits and the final test would take {short}.",
+            f"At most {count(most.calls, 'call')} would be made, with every round and with votes, "
+            f"retries aside. {price}",
+            "Under `max-cost` or `max-calls`, the search ends in time to leave enough for the "
+            "final test.",
         ),
     )

@@ -14,16 +14,15 @@ from judgecal.data.load import load_data
 from judgecal.errors import InputError, RunError, located
 from judgecal.improve.cures import stock_edits, try_cut_off, try_votes, with_votes
 from judgecal.improve.editor import Editor
-from judgecal.improve.forecast import count_the_most
+from judgecal.improve.forecast import forecast_search
 from judgecal.improve.patch import diff_folder, saved_text, unified_diff
-from judgecal.improve.result import Attempt, FinalTest, Improvement
+from judgecal.improve.result import Attempt, FinalTest, Improvement, SearchForecast
 from judgecal.improve.rounds import Rounds
 from judgecal.improve.split import split
 from judgecal.improve.trials import Candidate, NoRoomError, Trial, Trials
 from judgecal.judging.prompted import refuse_what_cannot_be_sent
 from judgecal.models.pool import ModelPool
 from judgecal.prompts.examples import items_in_prompt
-from judgecal.results.usage import Forecast
 
 
 async def improve_prompt(
@@ -32,7 +31,7 @@ async def improve_prompt(
     editor_model: ModelSpec,
     rounds: int,
     on_progress: OnProgress | None = None,
-) -> Improvement | Forecast:
+) -> Improvement | SearchForecast:
     """For a project of one check, whose judge is the prompt at `path`."""
     (check,) = project.checks
     # The bias experiments ask about altered items, and cannot show what would raise kappa.
@@ -59,8 +58,7 @@ async def improve_prompt(
         questions = plan_questions(parts.search, labels, judge.info, check.analysis)
         start = await trials.start(judge, questions)
         if project.run.dry_run:
-            await count_the_most(trials, editor, rounds)
-            return pool.forecast()
+            return await forecast_search(trials, editor, rounds)
         best, stopped_by = await _search(trials, editor, check, rounds)
         winner = best.candidate
         test = None if best is start else await _final_test(trials, winner, check)
