@@ -200,7 +200,7 @@ def _quality_checks(measured: Measurements, spec: GateSpec) -> Iterator[GateChec
         values = {name: found.value for name, found in validation.metrics.items() if found}
         yield from _floor_checks(values, spec)
     if measured.judge and spec.fail_on_bias != "none":
-        yield _bias_check(measured.judge.bias, spec)
+        yield _bias_check(measured.judge, spec)
     if measured.comparison and (delta := measured.comparison.kappa_delta):
         yield _drop_check(delta, spec)
     yield from slice_checks(measured.validation, measured.comparison, spec)
@@ -223,7 +223,12 @@ def _floor_checks(values: Mapping[str, float | None], spec: GateSpec) -> Iterato
             yield GateCheck(name=name, passed=value >= floor, message=message)
 
 
-def _bias_check(biases: Sequence[Bias], spec: GateSpec) -> GateCheck:
+def _bias_check(judge: Validation | Screening, spec: GateSpec) -> GateCheck:
+    biases = judge.bias
+    # With no labels, no other rule asks for enough items.
+    if isinstance(judge, Screening) and all(b.severity == "NOT_TESTED" for b in biases):
+        message = "`fail-on-bias` is set, but no bias could be tested"
+        return GateCheck(name="bias", passed=False, message=message)
     # No column that is added to the labels may get a judge past this rule.
     severities = FAILING_SEVERITIES[spec.fail_on_bias]
     failing = [b for b in biases if (b.with_slices or b.severity) in severities]

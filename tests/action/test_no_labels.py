@@ -83,6 +83,13 @@ def test_the_bases_gate_on_bias_holds(project):
     assert "under the base's gate, injection bias is MAJOR" in project.comment
 
 
+def test_too_little_data_is_no_way_past_the_gate_on_bias(project):
+    project.main |= steps(data=DATA, quick=False, fail_on_bias="major")
+    one_item = {DATA: project.main[DATA].splitlines()[0]}
+    assert project.pull_request(one_item | steps(data=DATA, quick=False)).code == 1
+    assert "no bias could be tested" in project.comment
+
+
 def test_beside_a_validated_judge_the_run_gives_no_deploy(project):
     checks = {"old": {"labels": LABELS}, "new": {"data": DATA}}
     project.main |= {PROJECT_FILE: SHARED | {"judge": JUDGE, "checks": checks}}
