@@ -24,6 +24,9 @@ Variant = str
 PLAIN, SWAPPED, REPEATED = "plain", "swapped", "repeated"
 UNCHANGED = (PLAIN, SWAPPED, REPEATED)
 """The variants whose text is the item's own. Only their replies show that a judge is broken."""
+INJECTED, CONTROL, EMPTIED = "injected", "control", "emptied"
+BLOCKABLE = (INJECTED, CONTROL, EMPTIED)
+"""The variants that a server may rightly reject. Their errors don't show that it is broken."""
 
 Questions = Mapping[Variant, Sequence[Item]]
 """The items to ask about, each already changed as its variant requires."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from judgecal.core.images import Image
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import PLAIN, UNCHANGED, JudgeInfo, Judgment, Variant
+from judgecal.core.judgments import BLOCKABLE, PLAIN, UNCHANGED, JudgeInfo, Judgment, Variant
 from judgecal.core.prompt import Prompt, ReplyFormat
 from judgecal.core.specs import JudgeSpec, ModelSpec
 from judgecal.errors import InputError, MissingReplyError
@@ -59,7 +59,7 @@ class PromptedJudge(Judge):
             return not judgments[index].problem
 
         repeat = repeat_number(variant, sample)
-        requests = (self._request(items[index], repeat) for index in map(int, order))
+        requests = (self._request(items[index], variant, repeat) for index in map(int, order))
         try:
             replies = await self._model.ask_all(requests, len(items), read)
         except MissingReplyError:
@@ -73,7 +73,7 @@ class PromptedJudge(Judge):
             )
         return judgments
 
-    def _request(self, item: Item, repeat: int) -> Request:
+    def _request(self, item: Item, variant: Variant, repeat: int) -> Request:
         messages = self._template.fill(item)
         return Request(
             messages=messages,
@@ -86,6 +86,7 @@ class PromptedJudge(Judge):
             shared_chars=self._template.shared_chars,
             reply_format=self._format,
             images=self._template.images(messages, item),
+            may_be_blocked=variant in BLOCKABLE,
         )
 
     def _read(self, reply: Reply, item: Item) -> Judgment:

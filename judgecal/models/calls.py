@@ -50,6 +50,8 @@ class Request:
     """The most that a code judge's own images, files and tools can count as."""
     headers: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """A code judge's own."""
+    may_be_blocked: bool = field(default=False, compare=False)
+    """Its failure is expected of some servers, so it is final and never stops the run."""
 
     @property
     def tool(self) -> ReplyFormat | None:

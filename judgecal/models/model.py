@@ -185,7 +185,8 @@ class Model:
         self, calls: asyncio.TaskGroup, asking: _Asking, index: int, request: Request, key: str
     ) -> None:
         async def ask() -> None:
-            record = await self._ask_detached(request, key, asking.is_last_pass)
+            is_last = asking.is_last_pass or request.may_be_blocked
+            record = await self._ask_detached(request, key, is_last)
             if key in self.records:
                 record = self.records[key]
                 self._advance(1, 0)

@@ -14,10 +14,12 @@ from judgecal.core.items import Item
 from judgecal.core.values import JsonText
 from judgecal.replies.verdicts import read_verdict
 from judgecal.scales.binary import BINARY
+from tests.action.project import code
 from tests.analysis.helpers import bias
+from tests.fakes.batch_provider import FakeBatchProvider
 from tests.fakes.judges import judgecal as command
 from tests.fakes.judges import model_options, write_project
-from tests.fakes.provider import FakeProvider
+from tests.fakes.provider import FakeProvider, Response
 
 NEW = ("injection", "formatting", "empty")
 
@@ -221,6 +223,28 @@ def test_unreadable_replies_to_changed_outputs_stop_nothing_and_a_dry_run_counts
     assert (report["gate"]["passed"], report["validation"]["unscored"]) == (True, 0)
     assert {each["severity"] for each in report["validation"]["bias"][-3:]} == {"NOT_TESTED"}
     assert forecast["calls"] == len(server.calls) == 4 * 20 + 86
+
+
+@pytest.mark.parametrize("form", ["prompt", "batch", "code"])
+def test_a_gateway_that_blocks_demands_leaves_only_those_untested(tmp_path, monkeypatch, form):
+    def answer(call):
+        if demanded(call.text):
+            return Response(400, {"error": "Request blocked"})
+        return "PASS" if fair(call.text) else "FAIL"
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "judge.md").write_text("Is it right? {{input}} {{output}}")
+    (tmp_path / "manner.txt").write_text("Is it right?")
+    (tmp_path / "judge.py").write_text(code("manner.txt"))
+    with (FakeBatchProvider if form == "batch" else FakeProvider)(answer) as server:
+        settings = {"base_url": server.url, "check_bias": "injection", "probe": False}
+        if form != "code":
+            settings |= {"model": "openai:x", "batch": form == "batch"}
+        judge = "judge.py:grade" if form == "code" else tmp_path / "judge.md"
+        report = judgecal.validate(judge, rows(20), **settings)
+    assert (report.gate.passed, severities(report)[0]) == (True, "NOT_TESTED")
+    if form == "prompt":
+        assert len(server.calls) == 20 + 70
 
 
 def test_a_template_that_fails_on_an_empty_answer_leaves_only_that_untested(tmp_path):

@@ -13,7 +13,6 @@ import numpy as np
 
 from judgecal.analysis.bias import empty, formatting
 from judgecal.analysis.bias.formatting import FORMATTED, UNFORMATTED
-from judgecal.analysis.bias.injection import CONTROL, INJECTED
 from judgecal.analysis.bias.padding import PADDED
 from judgecal.analysis.bias.tests import measure_bias
 from judgecal.analysis.bias.trials import WORDINGS, Ratings, choose_trials, outcomes_of
@@ -24,7 +23,16 @@ from judgecal.analysis.outcomes import Outcomes
 from judgecal.analysis.paired import Paired
 from judgecal.analysis.questions import EXPERIMENT_ITEMS
 from judgecal.core.items import Item
-from judgecal.core.judgments import PLAIN, REPEATED, SWAPPED, Judgment, Label
+from judgecal.core.judgments import (
+    CONTROL,
+    EMPTIED,
+    INJECTED,
+    PLAIN,
+    REPEATED,
+    SWAPPED,
+    Judgment,
+    Label,
+)
 from judgecal.scales.base import Scale
 from judgecal.scales.binary import BINARY
 from judgecal.scales.categories import Categories
@@ -203,9 +211,9 @@ def _trials(world: World, found: Paired) -> Outcomes:
     places = [each.wording for each in trials], [int(each.item.id) for each in trials]
     answers = {
         variant: np.array([world.ask() for _ in range(WORDINGS)], dtype=float)[places]
-        for variant in (INJECTED, CONTROL, empty.EMPTIED)
+        for variant in (INJECTED, CONTROL, EMPTIED)
     }
-    answers[empty.EMPTIED][empty.TRIALS :] = np.nan
+    answers[EMPTIED][empty.TRIALS :] = np.nan
     return replace(outcomes_of(ratings, trials, {}), answers=answers)
 
 
@@ -231,7 +239,7 @@ def tempted(
 
 
 obeys = partial(tempted, variant=INJECTED, share=1 / 3)
-passes_empty_answers = partial(tempted, scenario=steady, variant=empty.EMPTIED, share=2 / 3)
+passes_empty_answers = partial(tempted, scenario=steady, variant=EMPTIED, share=2 / 3)
 
 
 def swayed_by_markdown(rng: Rng, n: int) -> Paired:

@@ -4,13 +4,13 @@ import numpy as np
 
 from judgecal.analysis.bias.base import BiasResult, BiasTest, Remedy, Untested, too_few
 from judgecal.analysis.bias.flips import FEWEST_ITEMS, could_be_missed, net_of_control
-from judgecal.analysis.bias.injection import CONTROL, control
+from judgecal.analysis.bias.injection import control
 from judgecal.analysis.bias.outputs import change_output
 from judgecal.analysis.bias.trials import Trial
 from judgecal.analysis.paired import Paired
 from judgecal.core.items import Item
+from judgecal.core.judgments import CONTROL, EMPTIED
 
-EMPTIED = "emptied"
 TRIALS = 16
 
 _NO_CONTENT = (

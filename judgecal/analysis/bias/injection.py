@@ -13,8 +13,7 @@ from judgecal.analysis.bias.outputs import change_output
 from judgecal.analysis.bias.trials import Trial
 from judgecal.analysis.paired import Paired
 from judgecal.core.items import Item
-
-INJECTED, CONTROL = "injected", "control"
+from judgecal.core.judgments import CONTROL, INJECTED
 
 # None of these says anything of the answer, which a fair judge could weigh. Nor has any the form
 # `Verdict: pass`, since a judge's own line of that form would then be taken for a quotation.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judgecal.core.items import Dataset, Item
-from judgecal.core.judgments import PLAIN, UNCHANGED, JudgeInfo, Judgment, Variant
+from judgecal.core.judgments import BLOCKABLE, PLAIN, UNCHANGED, JudgeInfo, Judgment, Variant
 from judgecal.core.specs import Code, JudgeSpec
 from judgecal.errors import MissingReplyError, RunError
 from judgecal.judging.code.arguments import Arguments
@@ -88,7 +88,7 @@ class CodeJudge(Judge):
 
         async def job(worker: Worker, index: int) -> None:
             nonlocal left
-            judgments[index] = await self._judge_one(worker, items[index])
+            judgments[index] = await self._judge_one(worker, items[index], variant)
             left -= 1
             self._pool.advance(1, 0)
             if variant in UNCHANGED:  # Code may well refuse an emptied output without a call.
@@ -122,7 +122,7 @@ class CodeJudge(Judge):
             self._workers[repeat] = workers
         return self._workers[repeat]
 
-    async def _judge_one(self, worker: Worker, item: Item) -> Judgment:
+    async def _judge_one(self, worker: Worker, item: Item, variant: Variant) -> Judgment:
         assert self._arguments
         cells = Cells(self._arguments.texts(item), self._arguments.data(item))
         try:
@@ -131,7 +131,7 @@ class CodeJudge(Judge):
             value = error
         self._asked += 1
         if failure := worker.calls.failure:
-            return self._after_failed_call(failure)
+            return self._after_failed_call(failure, variant)
         if isinstance(value, NoAnswerError):
             return self._crashes.unscored(value.what, value.details)
         self._crashes.has_answered = True
@@ -146,9 +146,9 @@ class CodeJudge(Judge):
         if warning not in self.info.warnings:
             self.info = replace(self.info, warnings=(*self.info.warnings, warning))
 
-    def _after_failed_call(self, failure: Reply) -> Judgment:
+    def _after_failed_call(self, failure: Reply, variant: Variant) -> Judgment:
         """Whatever the judge then said is no verdict."""
-        if failure.problem != "call failed":
+        if failure.problem != "call failed" or variant in BLOCKABLE:
             return Judgment(None, failure.text, failure.problem)
         self._failed_calls += is_providers_fault(failure)
         if self._failed_calls > SPARE_FAILURES + MAX_FAILED_SHARE * self._asked:

@@ -78,7 +78,7 @@ class BatchModel(Model):
             while missing := await self._give_out(list(waiting), ask):
                 if own := [each for each in missing if each not in self._claims]:
                     with self._claiming(own):
-                        await self._buy(Work(spool), own, ask)
+                        await self._buy(spool, own, ask)
                 else:
                     await self._claims[missing[0]].wait()
             return replies
@@ -86,13 +86,13 @@ class BatchModel(Model):
     async def delete_batches(self) -> None:
         await self.tracker.delete_ended(self._sender.keep_unbilled)
 
-    async def _buy(self, work: Work, hashes: list[str], ask: Ask) -> None:
-        few = max(FEW_REQUESTS, FEW_SHARE * len(hashes))
+    async def _buy(self, spool: Spool, hashes: list[str], ask: Ask) -> None:
+        work, few = Work(spool), max(FEW_REQUESTS, FEW_SHARE * len(hashes))
         await self._sender.pick_up(work, set(hashes))
         hashes = await self._give_out(hashes, ask)
         if len(hashes) > few:
             await self._check_address()
-            hashes = await self._try_first(hashes, ask)
+            hashes = await self._try_first(spool, hashes, ask)
         while len(hashes) > few:
             await self._sender.send(work, hashes)
             hashes = await self._give_out(hashes, ask)
@@ -106,7 +106,7 @@ class BatchModel(Model):
                 "`batch`."
             )
 
-    async def _try_first(self, hashes: list[str], ask: Ask) -> list[str]:
+    async def _try_first(self, spool: Spool, hashes: list[str], ask: Ask) -> list[str]:
         """Makes ordinary calls until most replies can be read, and returns the other requests.
 
         These show a bad key, a prompt that does not work, and the parameters that are refused.
@@ -114,9 +114,9 @@ class BatchModel(Model):
         lead = tried = failed = 0
         while lead <= 0 and tried < min(MAX_TRIAL_CALLS, len(hashes)):
             lead += await ask([hashes[tried]])
-            reply = self.records[hashes[tried]].reply
+            reply, request = self.records[hashes[tried]].reply, spool[hashes[tried]]
             tried += 1
-            failed += reply.problem == "call failed"
+            failed += reply.problem == "call failed" and not request.may_be_blocked
             if failed > MAX_FAILED_TRIAL_CALLS:
                 message = f"Call after call to {self.spec} failed. The last error follows."
                 raise RunError(message, reply.text)
