@@ -93,7 +93,7 @@ def _by_model(settings: Settings) -> list[Settings]:
 def _addresses(check: Check) -> Iterator[tuple[str, str]]:
     """Each provider whose calls go to a `base-url`, with that address."""
     yield from ((each.provider, each.base_url) for each in check.models if each.base_url)
-    for code in (each.source for each in (check.candidate, check.baseline) if each):
+    for code in (each.source for each in check.judges):
         if isinstance(code, Code) and code.base_url:
             providers = [code.base_url_provider] if code.base_url_provider else PATHS
             yield from ((provider, code.base_url) for provider in providers)

@@ -113,7 +113,7 @@ def fingerprint(check: Check, definition: Definition, contents: dict[str, str | 
     probe, data, settings = check.probe, check.data, definition.written.settings
     prompts = {"judge", "judge_b"} - settings.functions.keys()
     return digest(
-        [repr(judge.behaviour) for judge in (check.candidate, check.baseline) if judge],
+        [repr(judge.behaviour) for judge in check.judges],
         [check.analysis, check.gate, data and data.columns, data and data.scale],
         probe and [replace(probe.model, base_url_takes_key=True), probe.repeats],
         {name: content for name, content in contents.items() if name not in prompts},

@@ -12,21 +12,21 @@ from judgecal.stats.agreement import Share, accuracy, mean
 from judgecal.stats.arrays import Floats, Mask, Statistic, value_of
 from judgecal.stats.design import Design
 from judgecal.stats.estimate import Estimate
-from judgecal.stats.intervals import TAIL, bootstrap, estimate
+from judgecal.stats.intervals import bootstrap, estimate
 from judgecal.stats.tables import Contingency, tabulate, two_by_two
 
 UNSCORED = "unscored"
 
 
-def measure_metrics(paired: Paired, seed: int, tail: float = TAIL) -> Metrics:
+def measure_metrics(paired: Paired, seed: int) -> Metrics:
     metrics: Metrics = {}
     for table, statistics, design in _tables(paired):
-        metrics |= estimate(table, statistics, seed, design, tail)
+        metrics |= estimate(table, statistics, seed, design)
     if paired.scale.outputs == 2 and SWAPPED not in paired.by_variant:
         metrics |= {"accuracy_both_orders": None, "consistency": None}
     if paired.flattered:
         # Alone, a cross-fitted interval misses the doubt about the cut-off, and covers too little.
-        return spanning(metrics, measure_metrics(paired.flattered, seed, tail))
+        return spanning(metrics, measure_metrics(paired.flattered, seed))
     return metrics
 
 

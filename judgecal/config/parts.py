@@ -121,7 +121,7 @@ def _refuse_what_cannot_be_shared(part: CheckSettings, check: Check) -> None:
         raise InputError("`criteria` are columns of the label file. Set `labels` to that file.")
     own = (part.settings.criteria or {})[part.criterion]
     # Front matter may have given a reading setting.
-    sources = [part.settings, *(j.reading for j in (check.candidate, check.baseline) if j)]
+    sources = [part.settings, *(j.reading for j in check.judges)]
     for name in NEVER_SHARED:
         if name not in own and any(getattr(each, name, None) for each in sources):
             raise InputError(

@@ -312,15 +312,18 @@ class Check:
         return own + (self.base.check.models if self.base and self.base.check else [])
 
     @property
+    def judges(self) -> list[JudgeSpec]:
+        """The candidate, and then any baseline."""
+        return list(filter(None, (self.candidate, self.baseline)))
+
+    @property
     def runs_code(self) -> bool:
-        return any(
-            isinstance(each.source, Code) for each in (self.candidate, self.baseline) if each
-        )
+        return any(isinstance(each.source, Code) for each in self.judges)
 
     @property
     def label_readings(self) -> list[ScaleSpec]:
         """Each way in which the labels could be read, the candidate's first. They must agree."""
-        readings = [judge.scale for judge in (self.candidate, self.baseline) if judge]
+        readings = [judge.scale for judge in self.judges]
         # A prompt must not choose which class `min-tpr` and `min-tnr` guard.
         guards_a_class = self.gate.min_tpr or self.gate.min_tnr
         return (
@@ -358,3 +361,7 @@ class FolderSpec:
 class Project:
     checks: tuple[Check, ...]
     run: RunSpec
+
+    @property
+    def withholds_text(self) -> bool:
+        return any(check.withholds_text for check in self.checks)

@@ -16,7 +16,7 @@ _A_JUDGES = re.compile(r"judge|grader|evaluator|verdict|confidence")
 def about_verdicts(loaded: Unlabelled) -> list[str]:
     """Never one that this check, or one of its judges, may be using."""
     data, checks = loaded.data, loaded.project.checks
-    judges = [each for c in checks for each in (c.candidate, c.baseline) if each and each.source]
+    judges = [each for c in checks for each in c.judges if each.source]
     has_verdicts = data.recorded or names.called((*names.VERDICTS, "verdict"), data.columns.hidden)
     if not has_verdicts or not all(each.prompt for each in judges):
         return []

@@ -65,7 +65,7 @@ class Session:
     def setup(self) -> Json:
         """What stays the same from item to item. Of two prompts it has the established one."""
         check, who = self._pool.check, self._plan.annotator
-        prompts = (each.prompt for each in (check.baseline, check.candidate) if each)
+        prompts = (each.prompt for each in reversed(check.judges))
         column = self._pool.loaded.data.columns.label or ""
         column = "" if names.fold(column) == "label" else column
         return {

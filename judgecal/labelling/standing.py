@@ -68,13 +68,12 @@ def _lines(pool: Pool, check: Check, rows: Rows) -> list[tuple[str, dict[str, fl
         outlook = _comparison_outlook(change, len(labels))
         text = f"The candidate changes it by {_figures(change, 0, '+')}. {outlook}"
         lines.append((text, _gauge(change, 0, lowest=-1)))
-    return [*lines]
+    return lines
 
 
 def suggests_cut_off(check: Check) -> bool:
     """Whether a judge's scores are not verdicts yet."""
-    judges = filter(None, (check.candidate, check.baseline))
-    return any(judge.cut_off and judge.cut_off.score is None for judge in judges)
+    return any(judge.cut_off and judge.cut_off.score is None for judge in check.judges)
 
 
 def _too_few(check: Check, scale: Scale, labels: Mapping[str, Label]) -> str:

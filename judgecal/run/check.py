@@ -237,7 +237,7 @@ class CheckRunner:
 
     def _notes(self, base: BaseRun | None) -> list[str]:
         check = self._check
-        prompts = [each.prompt for each in (check.candidate, check.baseline) if each]
+        prompts = [each.prompt for each in check.judges]
         sources = [check, base, self._probe and self._probe.loaded, *prompts]
         return sorted({note for source in sources if source for note in source.notes})
 

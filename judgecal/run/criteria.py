@@ -75,7 +75,7 @@ class LabelSets:
         return self._select(was, readings, found)
 
     def load_like(self, data: DataSpec, reading: ScaleSpec, scale: Scale) -> Loaded:
-        return load_data(data, [reading], like=scale, read=self.read if data.hidden else read_table)
+        return load_data(data, [reading], like=scale, read=self.reader(data))
 
     def _load(self, data: DataSpec | None, readings: Sequence[ScaleSpec]) -> Loaded:
         assert data
@@ -84,14 +84,17 @@ class LabelSets:
             return load(data, readings)
         wanted = data, readings
         if not (loaded := next((each for key, each in self._loaded if key == wanted), None)):
-            loaded = load(data, readings, read=self.read if data.hidden else read_table)
+            loaded = load(data, readings, read=self.reader(data))
             self._loaded.append((wanted, loaded))
         return loaded
 
-    def read(
+    def reader(self, data: DataSpec) -> ReadTable:
+        """Criteria read each file once."""
+        return self._read_once if data.hidden else read_table
+
+    def _read_once(
         self, source: TableSource, named: Sequence[str], labels: Sequence[str] | None
     ) -> RawTable:
-        """As `read_table`, but once for each file."""
         key = source if isinstance(source, InputFile) else id(source), labels is None
         if key not in self._tables:
             self._tables[key] = read_table(source, named, labels)

@@ -61,8 +61,7 @@ async def run_project(
                 if isinstance(each, ShortlistRunner):
                     await each.choose(partial(ask_all, pool=pool))
             runs = [check.finish() for check in checks]
-            is_private = any(check.withholds_text for check in project.checks)
-            transcript = None if is_private else pool.transcript()
+            transcript = None if project.withholds_text else pool.transcript()
             return ProjectRun(runs, pool.usage(), transcript, pool.take_notes())
 
 

@@ -15,8 +15,8 @@ def keeping_replies(project: Project, pool: ModelPool, folder: Folder | None) ->
     try:
         yield
     except BaseException as error:
-        is_private = any(check.withholds_text for check in project.checks)
-        replies = pool.transcript().replies if project.run.no_cache and not is_private else []
+        is_wanted = project.run.no_cache and not project.withholds_text
+        replies = pool.transcript().replies if is_wanted else []
         if folder and replies:
             earlier = []
             with suppress(InputError):

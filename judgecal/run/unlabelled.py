@@ -1,6 +1,5 @@
 """Asks a check's judges about items that need no labels. Loading and asking are separate steps."""
 
-import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,8 +7,7 @@ from judgecal.analysis.cutoff import cut_scores
 from judgecal.core.concurrency import OnProgress, few_collections, gather_or_cancel
 from judgecal.core.items import Dataset
 from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Label, Questions, Variant
-from judgecal.core.specs import Check, JudgeSpec, Project
-from judgecal.data.rows import read_table
+from judgecal.core.specs import Project
 from judgecal.data.unlabelled import load_items
 from judgecal.errors import located
 from judgecal.judging.criteria import Panels
@@ -91,7 +89,7 @@ def load_unlabelled(project: Project) -> Unlabelled:
         for check in checks[0].criteria or checks:
             assert check.data
             with located(place_of(check)):
-                read = sets.read if check.criterion else read_table
+                read = sets.reader(check.data)
                 data, scale = load_items(check.data, check.label_readings, read)
             first = next((each for each, _ in loaded.values()), data)
             is_same = data.items == first.items  # One copy then serves every criterion.
@@ -114,13 +112,13 @@ def each_item_once(on: LabelSet, judge: JudgeInfo) -> Questions:
 class UnlabelledTasks(Asker):
     """The calls of every judge and criterion, for `ask_all`. Building it checks the input."""
 
-    def __init__(self, loaded: Unlabelled, pool: ModelPool, plan: Plan = each_item_once) -> None:
+    def __init__(self, loaded: Unlabelled, pool: ModelPool, plan: Plan) -> None:
         self._plan, self._panels = plan, Panels()
         self._judges: tuple[list[JudgeTask], ...] = [], []
         for check in loaded.project.checks:
             on = replace(loaded.sets[check.criterion], panels=self._panels)
             with located(place_of(check)):
-                for tasks, spec in zip(self._judges, _judges(check), strict=False):
+                for tasks, spec in zip(self._judges, check.judges, strict=False):
                     tasks.append(JudgeTask(spec, on, check.analysis, check, pool))
 
     async def prepare(self) -> None:
@@ -147,19 +145,14 @@ class UnlabelledTasks(Asker):
         ]
 
 
-def _judges(check: Check) -> list[JudgeSpec]:
-    return list(filter(None, (check.candidate, check.baseline)))
-
-
 async def judge_unlabelled(
     loaded: Unlabelled,
     on_progress: OnProgress | None = None,
-    env: Mapping[str, str] = os.environ,
     plan: Plan = each_item_once,
     folder: Folder | None = None,
 ) -> Judged | Forecast:
     """A dry run gives a forecast. With no store, a stopped run's replies go to `folder`."""
-    pool = ModelPool(loaded.project.run, on_progress, env)
+    pool = ModelPool(loaded.project.run, on_progress)
     with few_collections(), keeping_replies(loaded.project, pool, folder):
         async with pool:
             tasks = UnlabelledTasks(loaded, pool, plan)
