@@ -92,10 +92,7 @@ def outcome_of(delta: Estimate | None) -> Outcome:
 
 def _changes(baseline: Paired, candidate: Paired) -> tuple[ChangedItem, ...]:
     """The verdicts that came over half a point nearer to the label or left it, widest first."""
-    before, after = (
-        each.scale.distance(each.human, each.verdicts) for each in (baseline, candidate)
-    )
-    gain = np.round(before - after, FLOAT_DIGITS)
+    gain = np.round(baseline.distances - candidate.distances, FLOAT_DIGITS)
     moved = np.flatnonzero(np.abs(gain) > HALF_A_POINT)
     changes = []
     for at in moved[np.argsort(-np.abs(gain[moved]), kind="stable")].tolist():

@@ -23,7 +23,6 @@ from judgecal.results.validation import (
     Latency,
     Validation,
 )
-from judgecal.scales.base import HALF_A_POINT
 from judgecal.scales.words import PASS
 from judgecal.stats.intervals import TAIL
 
@@ -126,9 +125,7 @@ def _latency(paired: Paired) -> Latency | None:
 
 def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
     """Clear misses first, the widest leading; then the ambiguous; then those with no verdict."""
-    distance = paired.scale.distance(paired.human, paired.verdicts)
-    wavered = paired.flips(REPEATED)
-    listed = np.flatnonzero(~paired.in_prompt & ~(distance <= HALF_A_POINT))
+    wavered, listed = paired.flips(REPEATED), np.flatnonzero(paired.missed)
     # One set of field names for all: pydantic's own copies take more memory than the values.
     names = set(Disagreement.model_fields)
     found = (
@@ -140,7 +137,7 @@ def _disagreements(paired: Paired) -> tuple[Disagreement, ...]:
             verdict=paired.by_variant[PLAIN][at],
             problem=paired.problems[at],
         )
-        for at in listed[np.argsort(-distance[listed], kind="stable")].tolist()
+        for at in listed[np.argsort(-paired.distances[listed], kind="stable")].tolist()
     )
     return tuple(sorted(found, key=lambda each: _LISTED_LAST.get(each.type, 0)))
 

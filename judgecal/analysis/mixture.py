@@ -7,7 +7,6 @@ import numpy as np
 
 from judgecal.analysis.paired import Paired
 from judgecal.results.validation import Answerer
-from judgecal.scales.base import HALF_A_POINT
 from judgecal.stats.significance import association_effect, stratified_test, within
 
 LEVEL = 0.01
@@ -17,12 +16,7 @@ LEVEL = 0.01
 def answerers(paired: Paired) -> tuple[Answerer, ...]:
     if not paired.all_models:
         return ()
-    distance = paired.scale.distance(paired.human, paired.verdicts)
-    missed = ~(distance <= HALF_A_POINT) & ~paired.in_prompt
-    items, misses = (
-        Counter(paired.models),
-        Counter(compress(paired.models, missed)),
-    )
+    items, misses = Counter(paired.models), Counter(compress(paired.models, paired.missed))
     names = sorted(paired.all_models, key=lambda name: (-items[name], name))
     return tuple(Answerer(model=name, items=items[name], misses=misses[name]) for name in names)
 

@@ -136,6 +136,16 @@ class Paired:
         return ~np.isnan(self.verdicts)
 
     @property
+    def distances(self) -> Floats:
+        """Of each verdict from its label, in points. NaN for an item that is left out."""
+        return self.scale.distance(self.human, self.verdicts)
+
+    @property
+    def missed(self) -> Mask:
+        """Wrong or unscored, and no example in the prompt."""
+        return ~(self.distances <= HALF_A_POINT) & ~self.in_prompt
+
+    @property
     def unscored_reasons(self) -> dict[Problem, int]:
         """The commonest first."""
         return dict(Counter(filter(None, compress(self.problems, ~self.in_prompt))).most_common())

@@ -6,7 +6,6 @@ import numpy as np
 
 from judgecal.analysis.bias.base import BiasResult, BiasTest, Remedy, Untested, farthest, too_few
 from judgecal.analysis.paired import Paired
-from judgecal.scales.base import HALF_A_POINT
 from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Ints, levels
 from judgecal.stats.correlation import ranks
 from judgecal.stats.intervals import Z, around
@@ -69,8 +68,7 @@ def length_bias(paired: Paired) -> BiasResult | Untested:
     indicators = in_bins[:, 1:]
     if not indicators.any():
         return Untested("Inputs with the same label differ too little in length.")
-    distance = paired.scale.distance(paired.human, paired.verdicts)[scored]
-    right = (distance <= HALF_A_POINT).astype(float)
+    right = (~paired.missed[scored]).astype(float)
     residuals = weights * within(right[:, None], strata, weights)[:, 0]
     fitted = np.linalg.lstsq(indicators * roots[:, None], residuals / roots)[0]
     gains = np.append(0, fitted).round(FLOAT_DIGITS)
