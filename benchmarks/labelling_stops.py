@@ -10,7 +10,8 @@ from itertools import islice
 
 import numpy as np
 
-from judgecal.analysis.choice import choose, progress
+from judgecal.analysis.choice import choose
+from judgecal.analysis.progress import progress
 from judgecal.config.settings import Settings, pick
 from judgecal.core.items import Item
 from judgecal.core.judgments import Judgment

@@ -26,7 +26,7 @@ from judgecal.stats.estimate import Estimate
 from judgecal.stats.intervals import estimate
 
 POOR_RECALL = 0.5
-_BEYOND_REACH = 20_000
+BEYOND_REACH = 20_000
 _CORRECTIONS = 3
 
 
@@ -39,7 +39,7 @@ def labels_to_settle(
     is corrected by the interval of a table of that size. None where it is off already, or where
     kappa is so near the threshold that no practical number would do.
     """
-    if kappa is None or not _straddles(kappa, threshold) or kappa.value == threshold:
+    if kappa is None or not straddles(kappa, threshold) or kappa.value == threshold:
         return None
     value, scale, rows = kappa.value, paired.scale, paired.scored
     table = scale.tabulate(paired.human[rows], paired.verdicts[rows])
@@ -55,8 +55,13 @@ def labels_to_settle(
         larger = estimate(table, statistics, seed, design, copies=copies)["kappa"]
         copies = max(copies * growth(larger), 1)
     more = max(scored * (copies - 1), 1)
-    step = 10 ** max(int(math.log10(more)) - 1, 1)
-    return math.ceil(more / step) * step if more <= _BEYOND_REACH else None
+    return rounded_up(more) if more <= BEYOND_REACH else None
+
+
+def rounded_up(labels: float) -> int:
+    """To two figures, and at least to tens."""
+    step: int = 10 ** max(int(math.log10(labels)) - 1, 1)
+    return math.ceil(labels / step) * step
 
 
 def advise(
@@ -78,7 +83,7 @@ def advise(
             f"interval {side} the threshold, if the judge does as well on them as on these. "
             "`judgecal label` chooses them."
         )
-    elif kappa and _straddles(kappa, gate.threshold) and not is_worse:
+    elif kappa and straddles(kappa, gate.threshold) and not is_worse:
         yield "Kappa is so near the threshold that more labels are unlikely to settle it."
     if is_inverted(kappa) and not paired.suggestion:
         yield (
@@ -114,7 +119,7 @@ def is_inverted(kappa: Estimate | None) -> bool:
     return kappa is not None and kappa.high < 0
 
 
-def _straddles(kappa: Estimate, threshold: float) -> bool:
+def straddles(kappa: Estimate, threshold: float) -> bool:
     return kappa.low < threshold <= kappa.high
 
 

@@ -1,27 +1,17 @@
-"""Which items to label next, and how far the labels so far have come."""
+"""Which items to label next."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from judgecal.analysis.advice import labels_to_settle
-from judgecal.analysis.comparison import measure_deltas
-from judgecal.analysis.metrics import measure_kappa
-from judgecal.analysis.paired import pair
-from judgecal.analysis.questions import select_items
-from judgecal.core.draws import POOL_DIGITS, Draw, Round
-from judgecal.core.items import Dataset, Item, item_keys
-from judgecal.core.judgments import PLAIN, JudgeInfo, Judgment, Label
-from judgecal.core.specs import AnalysisSpec, GateSpec, JudgeSpec
-from judgecal.errors import InputError
+from judgecal.core.draws import POOL_DIGITS, Draw, Round, read_code
+from judgecal.core.items import Item, item_keys
+from judgecal.core.judgments import Judgment, Label
 from judgecal.scales.base import Scale
-from judgecal.scales.labels import Labels
 from judgecal.stats.arrays import FLOAT_DIGITS, Floats, Ints, levels
-from judgecal.stats.estimate import Estimate
 from judgecal.stats.sampling import allocate, queue_order, rarest
 
 Judged = Mapping[str, Judgment]
@@ -62,7 +52,11 @@ def choose(
     """
     pool = sorted(items, key=lambda item: item.id)
     by_id = {item.id: item for item in pool}
-    draws = {id_: _read(code) for id_, code in in_file.items() if code.strip()}
+    draws = {
+        id_: read_code(code, "A row of the label file")
+        for id_, code in in_file.items()
+        if code.strip()
+    }
     strata, gaps = _stratify([item.id for item in pool], judges, scales)
     blank = Round(0, pool_id(whole or pool), len(pool), 0, len(in_file) - len(draws), 0, 0)
 
@@ -92,15 +86,6 @@ def choose(
                 yield Choice(pool[serial], Draw(round_, stratum, sizes[stratum], serial).code)
 
     return queue()
-
-
-def _read(code: str) -> Draw:
-    if not (draw := Draw.read(code)):
-        raise InputError(
-            "The label file has a damaged `sampling_code`. Restore it, or remove its row.",
-            code[:80],
-        )
-    return draw
 
 
 def _stratify(
@@ -146,43 +131,3 @@ def _compare(judges: Sequence[Sequence[Label | None]], scale: Scale) -> tuple[In
         np.where(gap > 0, kind, -1).astype(np.intp),
         np.nan_to_num(gap),
     )
-
-
-class Progress(NamedTuple):
-    labelled: int
-    kappa: Estimate | None = None
-    """The last judge's."""
-    change: Estimate | None = None
-    """With two judges: the second's kappa less the first's."""
-    more_labels: int | None = None
-    """About how many would settle the gate: 0 if it is, and None if no number can be given."""
-
-
-def progress(
-    items: Sequence[Item],
-    scale: Scale,
-    labels: Mapping[str, Label],
-    codes: Mapping[str, str],
-    judges: Sequence[Judged],
-    analysis: AnalysisSpec,
-    gate: GateSpec,
-) -> Progress:
-    """On one criterion. `labels` and `codes` are by id, and `items` need hold only the labelled."""
-    draws = {id_: (_read(code),) for id_, code in codes.items() if code.strip()}
-    given = Labels(scale, labels, draws=draws)
-    data = select_items(Dataset("", items), given, replace(analysis, sample=None))
-    if not (data.items and judges):
-        return Progress(len(data.items))
-    info, unscored = JudgeInfo(JudgeSpec("")), Judgment(None, problem="not recorded")
-    *baseline, candidate = (
-        pair(
-            data, given, {info: {PLAIN: {i.id: each.get(i.id, unscored) for i in data.items}}}, info
-        )
-        for each in judges
-    )
-    kappa = measure_kappa(candidate, analysis.seed)
-    change = measure_deltas(baseline[0], candidate, analysis.seed)["kappa"] if baseline else None
-    more = labels_to_settle(candidate, kappa, gate.threshold, analysis.seed)
-    if kappa and not kappa.low < gate.threshold <= kappa.high:
-        more = 0
-    return Progress(len(data.items), kappa, change, more)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from judgecal.analysis.advice import BEYOND_REACH, rounded_up
 from judgecal.analysis.comparison import measure_deltas
 from judgecal.analysis.gate import METRIC_NAMES, SAMPLE_SIZE, SAMPLING, floors_of
 from judgecal.analysis.metrics import spanning
@@ -21,7 +22,6 @@ _WRONG_PICKS = 0.05
 _PRIOR_ITEMS = 2
 """As pass/fail has. With the fewer of other scales, a far tail misses rare, wide errors."""
 _FOR_WANT_OF_LABELS = (SAMPLE_SIZE, SAMPLING)
-_BEYOND_REACH = 20_000
 
 
 class Trial(NamedTuple):
@@ -73,14 +73,13 @@ def labels_to_prove(trial: Trial, seed: int, tail: float) -> int | None:
         has_sample = copies * _fewest_in_a_class(validation) >= trial.gate.min_per_class
         return has_sample and not doubt(paired, trial.gate, seed, tail, copies)
 
-    if not is_enough(_BEYOND_REACH):
+    if not is_enough(BEYOND_REACH):
         return None
-    few, enough = 1.0, float(_BEYOND_REACH)
+    few, enough = 1.0, float(BEYOND_REACH)
     while enough > 1.05 * few:
         middle = math.sqrt(few * enough)
         few, enough = (few, middle) if is_enough(middle) else (middle, enough)
-    step: int = 10 ** max(int(math.log10(enough)) - 1, 1)
-    return math.ceil(enough / step) * step
+    return rounded_up(enough)
 
 
 def _fewest_in_a_class(validation: Validation) -> float:

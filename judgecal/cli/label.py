@@ -21,10 +21,10 @@ from judgecal.config.settings import Settings
 from judgecal.config.unlabelled import choose_check, resolve_unlabelled
 from judgecal.core import names
 from judgecal.core.concurrency import few_collections, run_until_stopped
+from judgecal.core.draws import read_code
 from judgecal.core.loopback import listen, serving
 from judgecal.core.numbers import count
 from judgecal.data.lookup import NONE
-from judgecal.data.sampling import read_code
 from judgecal.errors import CancelledError, InputError
 from judgecal.labelling.file import LabelFile
 from judgecal.labelling.plans import NewItems, Review, Rows, SecondOpinions

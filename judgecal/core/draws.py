@@ -6,12 +6,16 @@ import re
 from itertools import accumulate
 from typing import NamedTuple, Self
 
+from judgecal.core.names import SAMPLING
+from judgecal.errors import InputError
+
 VERSION = "s1-"
 """Starts a code. Being no number, date or formula, it keeps a spreadsheet from changing one."""
 _CODE = re.compile(VERSION + "([a-z2-7]{48})")
 _CHECK_BYTES = 4
 _FIELD_BYTES = (2, 5, 3, 3, 3, 2, 1, 1, 3, 3)
 POOL_DIGITS = 2 * _FIELD_BYTES[1]
+RESTORE = "Restore it from an earlier copy of the file, or remove the row."
 
 
 class Round(NamedTuple):
@@ -65,3 +69,12 @@ class Draw(NamedTuple):
 def _masked(data: bytes, key: bytes) -> bytes:
     mask = hashlib.shake_128(key).digest(len(data))
     return (int.from_bytes(data) ^ int.from_bytes(mask)).to_bytes(len(data))
+
+
+def read_code(code: str, where: str) -> Draw:
+    if draw := Draw.read(code):
+        return draw
+    version, dash, _ = code.strip().partition("-")
+    if version[:1] == VERSION[0] and version[1:].isdigit() and dash and version + dash != VERSION:
+        raise InputError(f"{where} has a `{SAMPLING}` from a later release. Upgrade judgecal.")
+    raise InputError(f"{where} has a damaged `{SAMPLING}`. {RESTORE}")

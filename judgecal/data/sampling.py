@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from judgecal.core.draws import VERSION, Draw
+from judgecal.core.draws import RESTORE, Draw, read_code
 from judgecal.core.items import Item
 from judgecal.core.names import SAMPLING
 from judgecal.data.keys import text_key, texts
@@ -10,8 +10,6 @@ from judgecal.data.labels import MISSING
 from judgecal.data.lookup import find
 from judgecal.data.rows import RawTable
 from judgecal.errors import InputError
-
-_RESTORE = "Restore it from an earlier copy of the file, or remove the row."
 
 
 def read_draws(table: RawTable, groups: Iterable[list[int]]) -> dict[int, tuple[Draw, ...]]:
@@ -26,15 +24,6 @@ def read_draws(table: RawTable, groups: Iterable[list[int]]) -> dict[int, tuple[
     return {at: tuple(each) for at, each in enumerate(found) if each}
 
 
-def read_code(code: str, where: str) -> Draw:
-    if draw := Draw.read(code):
-        return draw
-    version, dash, _ = code.strip().partition("-")
-    if version[:1] == VERSION[0] and version[1:].isdigit() and dash and version + dash != VERSION:
-        raise InputError(f"{where} has a `{SAMPLING}` from a later release. Upgrade judgecal.")
-    raise InputError(f"{where} has a damaged `{SAMPLING}`. {_RESTORE}")
-
-
 def refuse_shared(source: str, items: Sequence[Item], draws: Mapping[str, Sequence[Draw]]) -> None:
     """Only copies of one item may have the same code. A cell that was filled down is no draw."""
     firsts: dict[Draw, Item] = {}
@@ -44,5 +33,5 @@ def refuse_shared(source: str, items: Sequence[Item], draws: Mapping[str, Sequen
             if first is not item and text_key(first.usual_text) != text_key(item.usual_text):
                 raise InputError(
                     f"{source}, {item.place} has the `{SAMPLING}` of {first.place}, which is "
-                    f"another item. {_RESTORE}"
+                    f"another item. {RESTORE}"
                 )

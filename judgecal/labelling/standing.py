@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypedDict
 
-from judgecal.analysis.choice import progress
+from judgecal.analysis.progress import progress
 from judgecal.core import numbers
 from judgecal.core.judgments import Label
 from judgecal.core.specs import Check

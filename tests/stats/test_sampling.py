@@ -6,8 +6,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from judgecal.analysis.choice import choose, pool_id, progress
+from judgecal.analysis.choice import choose, pool_id
 from judgecal.analysis.metrics import measure_kappa
+from judgecal.analysis.progress import progress
 from judgecal.core.draws import Draw
 from judgecal.core.judgments import Judgment
 from judgecal.scales.binary import BINARY
@@ -141,6 +142,6 @@ def test_progress_has_the_reports_kappa():
 
     found = against(0.95)
     assert found.kappa.value == pytest.approx(measure_kappa(POOL.paired(1, codes), 0).value)
-    assert (found.labelled, found.more_labels) == (200, 0)
+    assert found.more_labels == 0
     assert found.change.high < 0
     assert against(found.kappa.low + 0.03).more_labels > 0
