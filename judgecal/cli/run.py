@@ -14,7 +14,8 @@ from judgecal.report.markdown import render_forecast
 from judgecal.report.progress import progress_display
 from judgecal.report.verdicts import render_verdicts
 from judgecal.results.usage import Forecast
-from judgecal.run.verdicts import check_output, run_judge
+from judgecal.run.verdict_writer import check_output
+from judgecal.run.verdicts import run_judge
 
 _ONLY_THE_JUDGE = {"judge_b": None, "model_b": None, "base_labels": None}
 """A check of the project file may also name what its judge is compared with, or a sample."""
