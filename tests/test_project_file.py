@@ -137,6 +137,8 @@ def test_anchors_and_windows_paths_work(check):
         (f"{TWO}  third:\n", "line 10 (check third): Set `labels`"),
         (f"{TWO}    watch: [**/*.py]\n", "line 10 is not valid YAML"),
         (f"{TWO}\tthreshold: 1\n", "line 10 is not valid YAML"),
+        (f'{TWO}    data: "\\U00110000"\n', "is not valid YAML"),
+        (f'{TWO}    data: "\\UFFFFFFFF"\n', "is not valid YAML"),
         (f"{TWO}    verdict-pattern: [A-Z]\n", "line 10: `verdict-pattern` takes one value"),
         (f"{TWO}    model: gpt\n", "line 10: 'gpt' does not name a model"),
         (f"{TWO}    api-key: sk-secret\n", "line 10: This file holds no key"),

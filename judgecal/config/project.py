@@ -18,6 +18,7 @@ from judgecal.core.specs import InputFile
 from judgecal.data.text import read_text
 from judgecal.errors import InputError, located
 from judgecal.models.providers import split_spec
+from judgecal.prompts.yaml_text import compose
 
 if TYPE_CHECKING:
     import yaml
@@ -214,18 +215,7 @@ class ProjectFile:
         return [part for part in whole.parts if not wanted or part.criterion in ("", *wanted)]
 
     def _read(self, text: str) -> None:
-        import yaml
-
-        try:
-            root = yaml.compose(text, yaml.SafeLoader)
-        except yaml.YAMLError as error:
-            # PyYAML's own message quotes the line, which could hold a key.
-            mark = getattr(error, "problem_mark", None)
-            raise InputError(
-                f"{self._name}{f', line {mark.line + 1}' if mark else ''} is not valid YAML. "
-                "Indent with spaces, and put single quotes around a value that has a colon or "
-                "starts with a sign such as *."
-            ) from None
+        root = compose(text, self._name)
         if root is None:
             raise InputError(f"{self._name} is empty. List the judges under `checks:`.")
         members = {key: (place, node) for key, place, node in self._members(root, is_settings=True)}

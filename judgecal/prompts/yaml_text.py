@@ -1,4 +1,4 @@
-"""YAML in prompts and schemas. A word such as `no` stays a word, and no alias is expanded."""
+"""YAML as users write it. A word such as `no` stays a word, and no alias is expanded."""
 
 import json
 import re
@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 _NOT_TEXT = re.compile(r"true|false|null|-?(0|[1-9]\d{0,30})(\.\d+)?(e[-+]?\d\d?)?", re.IGNORECASE)
 
 
-def compose(text: str, name: str, what: str = "the file") -> "Node | None":
+def compose(text: str, name: str, part: str = "") -> "Node | None":
     import yaml
 
     try:
         root: Node | None = yaml.compose(text, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         # PyYAML's own message quotes the line, which could hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name
         raise InputError(
-            f"{where}: {what} is not valid YAML. Put the value in single quotes, and indent with "
-            "spaces."
+            f"{where}{part and f': {part}'} is not valid YAML. Indent with spaces, and put single "
+            "quotes around a value that has a colon or starts with a sign such as *."
         ) from None
     return root
 
