@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from judgecal.scales.binary import BINARY
-from judgecal.scales.pairwise import PAIRWISE, slot_of
+from judgecal.scales.pairwise import slot_of
 from judgecal.scales.words import FAIL, PASS
 from tests import test_published as published
-from tests.analysis.helpers import COLOURS, ONE_TO_FIVE
+from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, PAIRWISE
 from tests.datasets import DATASETS
 from tests.stats.chosen import World, binary, savings, simulate, uniform, with_harmed
 

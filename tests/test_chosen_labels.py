@@ -12,10 +12,9 @@ from judgecal.analysis.slices.changes import worse_slices
 from judgecal.errors import InputError
 from judgecal.report.headline import first_lines
 from judgecal.scales.binary import BINARY
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.words import FAIL, PASS, A, B
 from judgecal.stats.drift import find_drift
-from tests.analysis.helpers import bias, measured, paired
+from tests.analysis.helpers import PAIRWISE, bias, measured, paired
 from tests.stats.chosen import binary, with_harmed
 
 POOL = with_harmed(binary(0.9, (0.99, 0.95), size=2000))

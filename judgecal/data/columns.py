@@ -8,11 +8,10 @@ from judgecal.core.items import Columns
 from judgecal.core.specs import ColumnSpec
 from judgecal.data.judged import Judged
 from judgecal.data.lookup import NONE, find, locate
-from judgecal.data.rows import Export, RawTable
+from judgecal.data.rows import SAMPLED_ROWS, Export, RawTable
 from judgecal.errors import InputError
 from judgecal.scales.words import USUAL_WORDS, normalize
 
-SAMPLED_ROWS = 500
 _OPENED_ROWS = 20
 
 

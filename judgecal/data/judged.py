@@ -8,14 +8,13 @@ from judgecal.core import names
 from judgecal.core.items import Columns, Recording
 from judgecal.core.judgments import PLAIN, SWAPPED
 from judgecal.data.lookup import find, locate
-from judgecal.data.rows import RawTable, VerdictColumns
+from judgecal.data.rows import SAMPLED_ROWS, RawTable, VerdictColumns
 from judgecal.errors import InputError
 from judgecal.scales.words import USUAL_WORDS, normalize
 
 _REASONS = ("reasoning", "reason", "explanation", "rationale", "critique")
 _ABOUT_A_CALL = re.compile(rf".*({'|'.join(_REASONS)}|error|errormessage|status)$")
 _BY_PEOPLE = re.compile(r"human|gold|expert|expected|true|manual|reviewer|annotat|rater")
-_SAMPLED_ROWS = 500
 
 
 class Judged(NamedTuple):
@@ -91,7 +90,7 @@ def verdict_like(table: RawTable, taken: Sequence[str]) -> list[str]:
         if (name := names.fold(column)) not in known
         and not (_ABOUT_A_CALL.match(name) or _BY_PEOPLE.match(name) or names.context({name: ""}))
     ]
-    sample = table.rows[:_SAMPLED_ROWS]
+    sample = table.rows[:SAMPLED_ROWS]
     words = {c: {normalize(row.cells.get(c, "")[:50]) for row in sample} - {""} for c in free}
     named = [each for each in free if names.may_hold_labels(each)]
     kinds = [USUAL_WORDS["binary"].keys(), *(words[each] for each in named)]

@@ -26,6 +26,8 @@ from judgecal.data.verdict_file import verdict_export
 from judgecal.errors import InputError
 
 TableSource = InputFile | Rows
+SAMPLED_ROWS = 500
+"""So many of the first rows tell what a column holds."""
 
 
 class EmptyTableError(InputError):

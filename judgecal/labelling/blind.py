@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from judgecal.core import names
 from judgecal.core.judgments import PLAIN
-from judgecal.data.columns import SAMPLED_ROWS, copies_of
+from judgecal.data.columns import copies_of
 from judgecal.data.judged import may_hold_reasons
-from judgecal.data.rows import RawTable, Row
+from judgecal.data.rows import SAMPLED_ROWS, RawTable, Row
 from judgecal.run.unlabelled import Unlabelled
 
 _A_JUDGES = re.compile(r"judge|grader|evaluator|verdict|confidence")

@@ -10,6 +10,7 @@ from judgecal.core.names import FORMATS
 from judgecal.core.values import JsonString, JsonText, SheetText
 from judgecal.data.escapes import ABSENT, escaped, needs_apostrophe
 from judgecal.labelling.formats.base import Cells, Document
+from judgecal.prompts.cells import is_truth
 from judgecal.scales.base import Scale
 from judgecal.scales.words import to_number
 
@@ -43,8 +44,8 @@ def _like(word: str, model: str) -> str:
 
 def moved(text: str, *, is_output: bool, from_sheet: bool) -> str:
     """With its origin, where Jinja would get it in another way from the other kind of file."""
-    is_truth = len(text) < 6 and text.lower() in ("true", "false")
-    if type(text) is str and (is_truth or (is_output and text.lstrip().startswith(("[", "{")))):
+    is_data = is_output and text.lstrip().startswith(("[", "{"))
+    if type(text) is str and (is_truth(text) or is_data):
         return SheetText(text) if from_sheet else JsonString(text)
     return text
 

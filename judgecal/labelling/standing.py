@@ -68,7 +68,7 @@ def _lines(pool: Pool, check: Check, rows: Rows) -> list[tuple[str, dict[str, fl
         outlook = _comparison_outlook(change, len(labels))
         text = f"The candidate changes it by {_figures(change, 0, '+')}. {outlook}"
         lines.append((text, _gauge(change, 0, lowest=-1)))
-    return lines
+    return [*lines]
 
 
 def suggests_cut_off(check: Check) -> bool:

@@ -21,7 +21,7 @@ class TypedReader:
 
         self._read, self._is_sheet, self._is_output = read, data.is_sheet, is_output
         self._holds_data = all_are(lambda text: _is_json(text) or printed_value(text))
-        self._holds_truths = all_are(_is_truth)
+        self._holds_truths = all_are(is_truth)
 
     def __call__(self, item: Item) -> tuple[Kind, str] | None:
         if (text := self._read(item)) is None:
@@ -33,7 +33,7 @@ class TypedReader:
         )
         if self._is_output and not of_a_sheet:
             return "text", text  # In a JSON file, an output in quotes is the text that was judged.
-        if of_a_sheet and self._holds_truths and _is_truth(text):
+        if of_a_sheet and self._holds_truths and is_truth(text):
             return "json", text.lower()
         if self._holds_data and _is_json(text):
             return "written", text
@@ -46,5 +46,5 @@ def _is_json(text: str) -> bool:
     return text.lstrip().startswith(("[", "{")) and names.unpack(text) is not None
 
 
-def _is_truth(text: str) -> bool:
+def is_truth(text: str) -> bool:
     return len(text) < 6 and text.lower() in ("true", "false")

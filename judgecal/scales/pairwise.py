@@ -57,6 +57,3 @@ def slot_of(word: str) -> str | None:
     """A, B or tie, for any of the usual ways to label a pair."""
     named = _SLOT.fullmatch(word)
     return _PAIR_WORDS.get(word) or USUAL_WORDS["pairwise"].get(named[1] if named else word)
-
-
-PAIRWISE = Pairwise((A, B, TIE))

@@ -8,10 +8,12 @@ from judgecal.core.specs import AnalysisSpec, GateSpec, JudgeSpec
 from judgecal.scales.binary import BINARY
 from judgecal.scales.categories import Categories
 from judgecal.scales.labels import Labels
+from judgecal.scales.pairwise import Pairwise
 from judgecal.scales.score import Score
-from judgecal.scales.words import FAIL, PASS
+from judgecal.scales.words import FAIL, PASS, TIE, A, B
 
 ONE_TO_FIVE = Score(bounds=(1, 5))
+PAIRWISE = Pairwise((A, B, TIE))
 COLOURS = Categories(
     ("red", "green", "blue", "grey"), words={c: c for c in ("red", "green", "blue", "grey")}
 )

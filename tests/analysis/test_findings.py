@@ -2,10 +2,17 @@
 
 import pytest
 
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS, TIE, A, B
-from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, bias, from_matrix, measured, paired
+from tests.analysis.helpers import (
+    COLOURS,
+    ONE_TO_FIVE,
+    PAIRWISE,
+    bias,
+    from_matrix,
+    measured,
+    paired,
+)
 
 
 def in_both_orders(first_twice, second_twice, same):

@@ -11,10 +11,17 @@ from judgecal.analysis.comparison import compare
 from judgecal.core.judgments import Judgment
 from judgecal.results.validation import Validation
 from judgecal.scales.binary import BINARY
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS, TIE, A, B
-from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, from_matrix, measured, paired, values
+from tests.analysis.helpers import (
+    COLOURS,
+    ONE_TO_FIVE,
+    PAIRWISE,
+    from_matrix,
+    measured,
+    paired,
+    values,
+)
 
 
 def test_the_worked_example():

@@ -16,9 +16,8 @@ from judgecal.core.specs import JudgeSpec
 from judgecal.errors import RunError
 from judgecal.judging.ask import ask
 from judgecal.judging.judge import Judge
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.words import FAIL, PASS, A, B
-from tests.analysis.helpers import ONE_TO_FIVE, bias, judgments, labelled, measured, specs
+from tests.analysis.helpers import ONE_TO_FIVE, PAIRWISE, bias, judgments, labelled, measured, specs
 
 
 class SimulatedJudge(Judge):

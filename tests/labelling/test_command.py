@@ -18,8 +18,8 @@ from judgecal.labelling.server import MAX_BODY_BYTES
 from judgecal.scales.binary import BINARY
 from judgecal.scales.categories import Categories
 from judgecal.scales.ordered import Ordered
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
+from tests.analysis.helpers import PAIRWISE
 from tests.fakes.judges import PROMPT, judgecal, model_options
 from tests.labelling.running import RECORDED, Labelling, Tab, saved, write_lines, write_traces
 

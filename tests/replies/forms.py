@@ -2,9 +2,9 @@
 
 from judgecal.scales.binary import BINARY, Binary
 from judgecal.scales.categories import Categories
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS
+from tests.analysis.helpers import PAIRWISE
 
 
 class UnknownKind(Categories):

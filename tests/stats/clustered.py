@@ -16,9 +16,9 @@ from judgecal.analysis.metrics import measure_metrics
 from judgecal.analysis.paired import Paired
 from judgecal.core.judgments import PLAIN
 from judgecal.scales.binary import BINARY
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
 from judgecal.stats.drift import find_drift
+from tests.analysis.helpers import PAIRWISE
 from tests.stats.simulations import ANALYSIS, POPULATION, Rng, World, experiment, observe, saying
 
 LABEL_CORRELATION = 0.3

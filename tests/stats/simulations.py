@@ -36,12 +36,11 @@ from judgecal.core.judgments import (
 from judgecal.scales.base import Scale
 from judgecal.scales.binary import BINARY
 from judgecal.scales.categories import Categories
-from judgecal.scales.pairwise import PAIRWISE
 from judgecal.scales.score import Score
 from judgecal.scales.words import FAIL, PASS
 from judgecal.stats.drift import find_drift
 from judgecal.stats.prevalence import Count, beats_chance, corrected_rate
-from tests.analysis.helpers import labelled, paired, specs
+from tests.analysis.helpers import PAIRWISE, labelled, paired, specs
 
 POPULATION = 200_000
 ANALYSIS, GATE = specs()

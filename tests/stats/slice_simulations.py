@@ -14,8 +14,7 @@ from judgecal.analysis.slices.scan import columns_to_scan, scan
 from judgecal.core.judgments import PLAIN
 from judgecal.scales.base import Scale
 from judgecal.scales.binary import BINARY
-from judgecal.scales.pairwise import PAIRWISE
-from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, paired
+from tests.analysis.helpers import COLOURS, ONE_TO_FIVE, PAIRWISE, paired
 
 ITEMS = 300
 FEW_COLUMNS, MANY_COLUMNS = (3, 5), (20,) * 9
