@@ -100,11 +100,10 @@ class VerdictReader:
         data = structure_of(text, shown) if data is None else data
         if data is None:
             return read_verdict(text, scale, shown, self._line)
-        spellings = [names.fold(self._criterion) + suffix for suffix in ("", *_SUFFIXES)]
         found: dict[int, list[Judgment]] = {}
-        for path, value in fields_of(data):
-            *outer, key = path.split(".")
-            if names.fold(key) in spellings and not any(map(str.isdigit, outer)):
+        for path, value in _fields_called(self._criterion, data):
+            outer = path.split(".")[:-1]
+            if not any(map(str.isdigit, outer)):
                 found.setdefault(len(outer), []).append(
                     self._at(path, value, scale, text, shown, data)
                 )
@@ -117,19 +116,16 @@ class VerdictReader:
 
     def _own_field(self, scale: Scale, text: str, shown: str, data: object) -> Judgment | None:
         """The field that is named as the label column is, unless it only holds a comment."""
-        name = names.fold(self._criterion)
-        if name[:2] not in text.casefold():
+        if names.fold(self._criterion)[:2] not in text.casefold():
             return None
         data = structure_of(text, shown) if data is None else data
         if data is None:
             found = read_verdict(text, scale, shown, self._line)._replace(field=self._criterion)
             return None if found.problem == "no verdict" else found
-        spellings = (name, *(name + suffix for suffix in _SUFFIXES))
-        for path, value in fields_of(data):
-            if names.fold(path.rpartition(".")[2]) in spellings:
-                found = self._at(path, value, scale, text, shown, data)
-                if found.problem != "no verdict" or normalize(value) in _NOT_GIVEN:
-                    return found._replace(field=self._criterion)
+        for path, value in _fields_called(self._criterion, data):
+            found = self._at(path, value, scale, text, shown, data)
+            if found.problem != "no verdict" or normalize(value) in _NOT_GIVEN:
+                return found._replace(field=self._criterion)
         return None
 
     def _at(
@@ -144,6 +140,12 @@ class VerdictReader:
         # With the label hallucinated, a true under that name is a fail.
         found = read_data({key: value} if is_answer and is_label else value, scale)
         return found._replace(reasoning=_reasoning(data, path) or text)
+
+
+def _fields_called(name: str, data: object) -> list[tuple[str, object]]:
+    """At any depth, and also with a suffix such as `_score`."""
+    spellings = [names.fold(name) + suffix for suffix in ("", *_SUFFIXES)]
+    return [(p, v) for p, v in fields_of(data) if names.fold(p.rpartition(".")[2]) in spellings]
 
 
 def _criterion(column: str, scale: Scale) -> str:
