@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import typer
 
 from judgecal.analysis.decisions import dropped, exit_code
+from judgecal.cli.asking import run_or_forecast
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.base import read_base_file, with_bases
@@ -28,15 +30,9 @@ from judgecal.probing.files import load_runs
 from judgecal.probing.items import load_items
 from judgecal.probing.measure import measure_probe
 from judgecal.report.headline import heading
-from judgecal.report.markdown import (
-    render_forecast,
-    render_markdown,
-    render_probe,
-)
+from judgecal.report.markdown import render_markdown, render_probe
 from judgecal.report.pass_rate import render_pass_rate
-from judgecal.report.progress import progress_display
 from judgecal.results.report import Gate, Report
-from judgecal.results.usage import Forecast
 from judgecal.run import files
 from judgecal.run.check import NoRegimeError
 from judgecal.run.contents import planned_files, probe_contents, run_contents
@@ -180,12 +176,7 @@ def _check_writable(folder: Folder, names: Sequence[str], output: Output) -> Non
 
 
 def _run(project: Project, output: Output, folder: Folder | None = None) -> ProjectRun:
-    with progress_display() as on_progress:
-        run = run_until_stopped(run_project(project, on_progress, folder=folder))
-    if isinstance(run, Forecast):
-        output.show(run, render_forecast)
-        raise typer.Exit
-    return run
+    return run_or_forecast(partial(run_project, project, folder=folder), output)
 
 
 def _show_report(report: Report, output: Output, folder: Folder | None) -> None:

@@ -1,19 +1,19 @@
 """What `improve` does."""
 
+from functools import partial
+
+from judgecal.cli.asking import run_or_forecast
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.judges import resolve_model
-from judgecal.config.project import CheckSettings
 from judgecal.config.resolve import resolve, resolve_folder
 from judgecal.config.settings import Settings
-from judgecal.core.concurrency import run_until_stopped
 from judgecal.core.specs import Check, ModelSpec
 from judgecal.data.load import load_data
 from judgecal.errors import InputError, located
 from judgecal.improve.result import SearchForecast, render_bound, render_improvement
 from judgecal.improve.search import improve_prompt
 from judgecal.judging.judge import UnreadableRepliesError
-from judgecal.report.progress import progress_display
 from judgecal.run.suggest import suggest_reading
 
 
@@ -21,7 +21,7 @@ def improve(
     given: Given, output: Output, editor_model: str | None, editor_url: str | None, rounds: int
 ) -> None:
     settings, error = Settings.parse_valid(given)
-    output.prepare(resolve_folder(settings, [CheckSettings(settings)]).inputs.values())
+    output.prepare(resolve_folder(settings).inputs.values())
     if error:
         raise error
     if settings.runs_code:
@@ -32,10 +32,9 @@ def improve(
     judge = project.checks[0].candidate
     with located("The editor"):
         editor = _editor(settings, str(judge and judge.model), editor_model, editor_url)
+    work = partial(improve_prompt, project, settings.judge, editor, rounds)
     try:
-        with progress_display() as on_progress:
-            work = improve_prompt(project, settings.judge, editor, rounds, on_progress)
-            found = run_until_stopped(work)
+        found = run_or_forecast(work, output, render_bound)
     except UnreadableRepliesError as unreadable:
         _suggest_settings(project.checks[0], unreadable)
         raise

@@ -10,10 +10,12 @@ import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import typer
 
 from judgecal.analysis.clusters import find_clusters
+from judgecal.cli.asking import run_or_forecast
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.project import CheckSettings
@@ -35,9 +37,6 @@ from judgecal.labelling.sheet import add_to_sheet, check_sheet
 from judgecal.labelling.standing import suggests_cut_off
 from judgecal.report.card import columns_seen
 from judgecal.report.escape import plain
-from judgecal.report.markdown import render_forecast
-from judgecal.report.progress import progress_display
-from judgecal.results.usage import Forecast
 from judgecal.run.unlabelled import Unlabelled, judge_unlabelled, load_unlabelled
 
 _NOT_FOR_CHECK = ("sample", "offline", "max_calls", "probe")
@@ -191,11 +190,7 @@ def _ask(loaded: Unlabelled, file: LabelFile, *, chooses: bool = True) -> Pool:
     wanted = {item.id for item in items} | rows.labelled.keys()
     if loaded.project.checks[0].candidate.source:
         _say(f"The judge is asked about {count(len(wanted), 'item')}.")
-    with progress_display() as on_progress:
-        judged = run_until_stopped(judge_unlabelled(loaded.narrowed(wanted), on_progress))
-    if isinstance(judged, Forecast):
-        Output().show(judged, render_forecast)
-        raise typer.Exit
+    judged = run_or_forecast(partial(judge_unlabelled, loaded.narrowed(wanted)), Output())
     answers = [each for judge in judged.judges for each in judge.values()]
     _say(*judged.notes, *dict.fromkeys(text for each in answers for text in each.judge.warnings))
     for each in answers:

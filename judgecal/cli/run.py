@@ -1,19 +1,17 @@
 """`judgecal run`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from judgecal.cli.asking import run_or_forecast
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.resolve import resolve_folder
 from judgecal.config.settings import Settings
 from judgecal.config.unlabelled import choose_check, resolve_unlabelled
-from judgecal.core.concurrency import run_until_stopped
 from judgecal.errors import InputError, RunError
-from judgecal.report.markdown import render_forecast
-from judgecal.report.progress import progress_display
 from judgecal.report.verdicts import render_verdicts
-from judgecal.results.usage import Forecast
 from judgecal.run.verdict_writer import check_output
 from judgecal.run.verdicts import run_judge
 
@@ -37,13 +35,9 @@ def run(given: Given, name: str | None, path: Path | None, summary: Output) -> N
     alone = settings.model_copy(update=_ONLY_THE_JUDGE | {"sample": options.sample})
     project = resolve_unlabelled([replace(each, settings=alone) for each in written])
     try:
-        with progress_display() as on_progress:
-            result = run_until_stopped(run_judge(project, path or Path("verdicts"), on_progress))
+        result = run_or_forecast(partial(run_judge, project, path or Path("verdicts")), summary)
     except RunError as error:
         state = "still holds an earlier run" if path and path.exists() else "was not written"
         error.message = f"{path} {state}. {error.message}" if path else error.message
         raise
-    if isinstance(result, Forecast):
-        summary.show(result, render_forecast)
-    else:
-        summary.show(result, render_verdicts)
+    summary.show(result, render_verdicts)
