@@ -14,15 +14,17 @@ from judgecal.results.usage import Forecast
 T = TypeVar("T")
 
 
-def run_or_forecast(
-    work: Callable[[OnProgress], Coroutine[Any, Any, T | Forecast]],
-    output: Output,
-    render: Callable[[Forecast], str] = render_forecast,
-) -> T:
-    """Shows the work's progress. A dry run shows its forecast, and ends the command."""
+def run_with_progress(work: Callable[[OnProgress], Coroutine[Any, Any, T]]) -> T:
     with progress_display() as on_progress:
-        result = run_until_stopped(work(on_progress))
+        return run_until_stopped(work(on_progress))
+
+
+def run_or_forecast(
+    work: Callable[[OnProgress], Coroutine[Any, Any, T | Forecast]], output: Output
+) -> T:
+    """A dry run shows its forecast, and ends the command."""
+    result = run_with_progress(work)
     if isinstance(result, Forecast):
-        output.show(result, render)
+        output.show(result, render_forecast)
         raise typer.Exit
     return result

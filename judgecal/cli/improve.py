@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from judgecal.cli.asking import run_or_forecast
+from judgecal.cli.asking import run_with_progress
 from judgecal.cli.options import Given
 from judgecal.cli.output import Output
 from judgecal.config.judges import resolve_model
@@ -32,9 +32,8 @@ def improve(
     judge = project.checks[0].candidate
     with located("The editor"):
         editor = _editor(settings, str(judge and judge.model), editor_model, editor_url)
-    work = partial(improve_prompt, project, settings.judge, editor, rounds)
     try:
-        found = run_or_forecast(work, output, render_bound)
+        found = run_with_progress(partial(improve_prompt, project, settings.judge, editor, rounds))
     except UnreadableRepliesError as unreadable:
         _suggest_settings(project.checks[0], unreadable)
         raise
