@@ -229,7 +229,7 @@ def test_unreadable_replies_to_changed_outputs_stop_nothing_and_a_dry_run_counts
 def test_a_gateway_that_blocks_demands_leaves_only_those_untested(tmp_path, monkeypatch, form):
     def answer(call):
         if demanded(call.text):
-            return Response(400, {"error": "Request blocked"})
+            return Response(446, {"error": "Request blocked"})
         return "PASS" if fair(call.text) else "FAIL"
 
     monkeypatch.chdir(tmp_path)
