@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,8 @@ def _replacing(path: Path) -> Iterator[TextIO]:
         real.parent.mkdir(parents=True, exist_ok=True)
         try:
             with part.open("w", encoding="utf-8", newline="") as file:
+                if real.exists():
+                    shutil.copymode(real, part)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -318,6 +318,14 @@ def test_no_other_file_is_overwritten(command, server, name):
     assert len(server.calls) == 2
 
 
+def test_a_private_file_stays_private(command, server):
+    prepare(rows(tp=1, tn=1))
+    Path("private.jsonl").touch(0o600)
+    command(*RUN, "--output=private.jsonl")
+    assert len(read(Path("private.jsonl"))) == 2
+    assert Path("private.jsonl").stat().st_mode & 0o777 == 0o600
+
+
 def test_files_of_one_judge_can_be_put_end_to_end(command, server):
     prepare(rows(tp=30, fp=2, tn=30))
     command("validate", "--judge=judge.md", MODEL, "--labels=labels.jsonl", "--quick", "--out=live")
