@@ -88,6 +88,8 @@ def cases() -> Iterator[tuple[str, World, tuple[int, ...], tuple[int, ...]]]:
     for rate in (0.55, 0.9):
         later = binary(rate, (0.9, 0.85), (0.9, 0.85))
         yield f"Kappa: a later simulated judge, {rate:.0%} pass", later, FIRST, SECOND
+    good = binary(0.95, (0.99, 0.95), (0.98, 0.95))
+    yield "Kappa: a later simulated judge, both good, 95% pass", good, FIRST, SECOND
     for rate in (0.55, 0.9):
         yield f"Change: NQ301, {rate:.0%} pass, harmed", nq301(rate), BOTH, BOTH
     yield "Change: simulated categories, harmed", categories(), BOTH, BOTH

@@ -33,7 +33,8 @@ class Contingency:
         """What one item of each cell weighs, on a scale on which the items' mean is 1.
 
         Items are chosen by their verdicts, so an empty cell goes by others with its verdicts.
-        Where another judge chose them, it weighs no less than others with its label either.
+        Where another judge chose them, it weighs no less than others with its label either. That
+        is so if equal verdicts have unequal weights, and `may_follow_labels` assumes it.
         """
         totals = self.total(weights)
 
@@ -42,7 +43,7 @@ class Contingency:
             return _mean_or(np.bincount(alike, totals), np.bincount(alike, self.counts), 1.0)[alike]
 
         empty = of_alike(self.columns[1:])
-        if may_follow_labels:
+        if may_follow_labels or not np.allclose(weights, empty[self.cells]):
             empty = np.maximum(empty, of_alike(self.columns[:1]))
         return _mean_or(self.total(weights**2), totals, empty)
 

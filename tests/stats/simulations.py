@@ -144,6 +144,8 @@ def observe(world: World, lengths: np.ndarray | None = None) -> Paired:
         lengths=np.ones((n, 2), dtype=int) if lengths is None else lengths,
         clusters=np.arange(n),
         weights=np.ones(n),
+        chosen=np.zeros(n, dtype=bool),
+        first_labels=labels,
         votes=[()] * n,
         slicer=one.slicer.take([0] * n),
         excerpt=lambda at: one.excerpt(0),

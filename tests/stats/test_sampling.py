@@ -145,3 +145,11 @@ def test_progress_has_the_reports_kappa():
     assert found.more_labels == 0
     assert found.change.high < 0
     assert against(found.kappa.low + 0.03).more_labels > 0
+
+
+def test_a_later_judge_is_not_flattered_where_weights_follow_the_labels():
+    """A good judge chose the items, so a miss on a pass would weigh far more than any fail seen."""
+    world, rng = binary(0.95, (0.99, 0.95), (0.98, 0.95)), np.random.default_rng(1)
+    truth, pools = world.truth((1,)), (world.pool(rng, 1000) for _ in range(80))
+    lows = [pool.estimate((1,), pool.label((0,), 100, n), n).low for n, pool in enumerate(pools)]
+    assert sum(low > truth for low in lows) <= 3
