@@ -44,6 +44,8 @@ class Measurements:
     on_base_terms: Sequence[GateCheck] = ()
     """The rules that the judge breaks under the base's gate, or on the base's labels."""
     screening: Screening | None = None
+    is_reweighted: bool = False
+    """Whether a label of the base has another sampling code now, or none."""
 
     @property
     def judge(self) -> Validation | Screening | None:
@@ -304,6 +306,8 @@ def _caveats(measured: Measurements, spec: GateSpec) -> Iterator[str]:
         yield from _finding_caveats(measured.screening, spec)
     if measured.label_changes:
         yield "items were removed or relabelled, which can make any judge look better"
+    if measured.is_reweighted:
+        yield "labels have lost or changed their `sampling_code`, which alters every figure"
     if not _picks_numbers(measured.judge):
         return
     if (probe := measured.probe) and (probe.regime in SKEWED_REGIMES or _is_unusable(probe)):

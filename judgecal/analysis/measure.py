@@ -52,6 +52,7 @@ def measure(
     sliced = measure_slices(paired, gate, spec.seed, tail)
     validation = Validation(
         judge=judge.name,
+        prompt_digest=judge.prompt_digest,
         model=str(judge.model) if judge.model else None,
         answered_by=answerers(paired),
         models_differ=models_differ(paired),

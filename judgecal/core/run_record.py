@@ -36,7 +36,8 @@ class RunRecord:
     warnings: tuple[str, ...] = ()
     columns: int = 0
     """How many were written, so that a file is not replaced once someone has added to it."""
+    prompt_digest: str = ""
 
     @property
     def behaviour(self) -> object:
-        return self.judge, self.model, self.readings
+        return self.judge, self.prompt_digest, self.model, self.readings

@@ -1,5 +1,6 @@
 """What to run. Settings are resolved into these once, and nothing below sees the settings."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -163,6 +164,16 @@ class JudgeSpec:
     """Its criterion's name in a reply. No other verdict of the reply may stand in for that."""
     criteria: tuple[CriterionSpec, ...] = ()
     """All that it rates, by name. A rubric asks for each."""
+    recorded_prompt: str = ""
+    """The `prompt_digest` that a verdict file gives."""
+
+    @property
+    def prompt_digest(self) -> str:
+        """Tells an edited prompt from the same one at another path. Empty where none is known."""
+        if not self.prompt:
+            return self.recorded_prompt
+        messages = [(each.role, each.content) for each in self.prompt.messages]
+        return hashlib.sha256(ascii(messages).encode()).hexdigest()[:12]
 
     @property
     def prompt(self) -> Prompt | None:

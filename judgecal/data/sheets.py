@@ -79,8 +79,12 @@ def _find_header(rows: _Cells, named: Sequence[str]) -> Header:
 def _records(header: Header, rows: _Cells, file: InputFile, unit: str) -> Records:
     columns = header.columns
     width, is_named = len(header.cells), len(columns) == len(header.cells)
+    again = list(header.cells) if len(columns) > 1 else None
     for number, cells in rows:
         if number <= header.number or not any(map(str.strip, cells)):
+            continue
+        # Files that were put end to end repeat the header, perhaps after a byte-order mark.
+        if cells[-1] == header.cells[-1] and [cells[0].lstrip("\ufeff"), *cells[1:]] == again:
             continue
         if len(cells) > width and any(map(str.strip, cells[width:])):
             raise InputError(

@@ -37,6 +37,7 @@ class RunVerdicts(Judge):
             )
         reading = _with_cut_off(then, spec.reading, labels, whose)
         spec = replace(spec, reading=reading, votes=then.votes, only_field=then.only_field)
+        spec = replace(spec, recorded_prompt=recording.run.prompt_digest)
         scale = answer_scale(spec, labels) if spec.cut_off else labels
         words = {**scale.words, **then.words}
         shown = frozenset(id_ for id_, row in recording.beside.items() if is_in_prompt(row))

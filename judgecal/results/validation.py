@@ -216,6 +216,8 @@ class LabelShare(Result):
 class Validation(Result):
     judge: str = ""
     """The prompt file, column or function that judged."""
+    prompt_digest: str = ""
+    """Of its prompt's messages, where they are known."""
     model: str | None = None
     answered_by: tuple[Answerer, ...] = ()
     """The one with the most items comes first."""

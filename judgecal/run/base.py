@@ -241,6 +241,7 @@ class BaseRun:
             measured,
             comparison=measured.comparison or on_head,
             label_changes=measured.label_changes or changes,
+            is_reweighted=bool(self._earlier and self._earlier.is_reweighted),
             base=Base(
                 status=self._status,
                 reason=self._reason,

@@ -108,6 +108,8 @@ def _other_judge(
     readings = validated.reading, run.reading
     setting = differing_setting(*readings) or ("votes" if validated.votes != run.votes else "")
     differences = [f"the model `{min(models)}`"] if models else []
+    if len({validation.prompt_digest, run.prompt_digest} - {""}) > 1:
+        differences.append("another prompt")
     if differences := differences + [f"another `{setting}`"] * bool(setting):
         yield (
             f"These verdicts were given with {' and '.join(differences)}, unlike the report's. "

@@ -60,6 +60,7 @@ def _record(loaded: Unlabelled, answers: Mapping[str, Answers]) -> RunRecord:
             zip(answers, map(_reading, answers.values(), loaded.scales.values()), strict=True)
         ),
         judge=spec.name,
+        prompt_digest=spec.prompt_digest,
         model=str(spec.model) if spec.model else None,
         warnings=tuple(warnings),
     )

@@ -23,6 +23,12 @@ def test_deleting_the_codes_gets_no_judge_through(project):
     assert "on the base's labels, kappa" in result.report["gate"]["reason"]
 
 
+def test_deleting_the_codes_is_a_caveat_though_the_judge_passes_anyway(project):
+    project.main[LABELS] = coded(10)
+    assert project.pull_request({LABELS: jsonl(rows())}).code == 0
+    assert "lost or changed their `sampling_code`" in project.comment
+
+
 def test_both_judges_are_weighted(project):
     project.main[LABELS] = coded(10)
     result = project.pull_request(LAX)

@@ -67,6 +67,7 @@ def test_a_file_larger_than_the_sample_and_the_window_is_whole(save, load, suffi
         'input, output, label\na, "b", pass\nc, d, fail\n',
         "Review of March, round 2\n\nLabel,exported today\ninput,output,label\na,b,pass\nc,d,fail",
         ",input,output,label,\n0,a,b,pass,\n,,,,\n  \n1,c,d,fail,a side note\n,,,,\n",
+        "\ufeffinput,output,label\na,b,pass\n\ufeffinput,output,label\nc,d,fail\n",
         "Question,Response,Human Verdict\na,b,yes\nc,d,no\n",
     ],
 )

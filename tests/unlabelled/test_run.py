@@ -343,6 +343,27 @@ def test_files_of_one_judge_can_be_put_end_to_end(command, server):
     assert "another `votes`, unlike the report's" in warnings[0]
 
 
+@pytest.mark.parametrize("judge", [("--judge=judge.md", MODEL), ("--verdicts=v.jsonl",)])
+def test_estimate_warns_of_an_edited_prompt_and_not_of_a_moved_one(command, server, judge):
+    prepare(rows(tp=30, fp=2, tn=30))
+    command(*RUN, "--output=v.jsonl")
+    command("validate", *judge, "--labels=labels.jsonl", "--quick", "--out=live")
+
+    def warnings(name, text):
+        Path(name).write_text(text)
+        command("run", f"--judge={name}", MODEL, "--data=data.jsonl", "--output=v.jsonl")
+        return " ".join(command("estimate", "--report=live", "--verdicts=v.jsonl")["warnings"])
+
+    assert not warnings("moved.md", PROMPT)
+    assert "with another prompt, unlike the report's" in warnings("judge.md", f"Be lax. {PROMPT}")
+
+
+def test_a_column_whose_name_looks_like_a_value_keeps_it(command, server):
+    prepare([row | {"1/2": "x", "true": "y"} for row in rows(tp=1, tn=1)])
+    command(*RUN, "--output=v.csv")
+    assert ",1/2,true," in Path("v.csv").read_text()
+
+
 @pytest.mark.parametrize(
     ("record", "problem"),
     [
