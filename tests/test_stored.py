@@ -11,7 +11,7 @@ import pytest
 from judgecal.action.history import load_history
 from judgecal.action.step import StepRecord
 from judgecal.results.report import Report
-from tests.fakes.judges import judgecal, model_options, write_project
+from tests.fakes.judges import judgecal, model_options, rows, write_project
 from tests.fakes.provider import FakeProvider
 
 FORMAT_1 = Path(__file__).parent / "stored/format-1"
@@ -82,3 +82,13 @@ def test_the_report_the_history_and_the_record_open():
     )
     assert len(load_history(FORMAT_1).series[0].first) == 20
     assert StepRecord.load(FORMAT_1).finished
+
+
+@pytest.mark.parametrize("name", ["verdicts.jsonl", "verdicts.csv"])
+def test_a_verdict_file_is_read_whole(tmp_path, name):
+    write_project(tmp_path, rows(tp=2, fp=1, fn=1, tn=2, unreadable=1))
+    stored = FORMAT_1.with_name("verdict-files-1") / name
+    options = ["--labels=labels.jsonl", f"--verdicts={stored}", "--format=json"]
+    found = json.loads(judgecal(tmp_path, "validate", *options).stdout)["validation"]
+    assert found["matrix"]["counts"] == [[2, 1], [1, 2]]
+    assert found["unscored_reasons"] == {"no verdict": 1}
