@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -153,14 +153,13 @@ class LabelFile:
 
         def add() -> int:
             layout, votes = self.layout, self._votes
-            rows = {vote.item.id: at for at, vote in enumerate(votes) if vote.item}
             taken = {vote.item.id for vote in votes if vote.item and (vote.labels or vote.code)}
             new = [(item, code) for item, code in wanted if item.id not in taken]
             who = {layout.annotator: annotator} if layout.annotator and annotator else {}
             blank = dict.fromkeys(layout.labels.values(), "") | who
             for item, code in new:
-                if item.id in rows:
-                    self._set(rows[item.id], {layout.code: code})
+                if rows := self._rows_of[item.id]:
+                    self._set(rows[-1], {layout.code: code})
                 else:
                     self._add(item, blank | {layout.code: code})
             if isinstance(self._document, DelimitedDocument):
@@ -229,6 +228,14 @@ class LabelFile:
                 item = found[copies[key] % len(found)]
                 copies[key] += 1
             self._votes.append(self._vote(row, item, place))
+        self._index()
+
+    def _index(self) -> None:
+        """The rows of each item, so that a save need not look at the others."""
+        self._rows_of: defaultdict[str, list[int]] = defaultdict(list)
+        for at, vote in enumerate(self._votes):
+            if vote.item:
+                self._rows_of[vote.item.id].append(at)
 
     def _vote(self, row: Mapping[str, str], item: Item | None, place: str = "") -> Vote:
         layout, labels, earlier = self.layout, {}, {}
@@ -276,7 +283,7 @@ class LabelFile:
         corrects: bool,
     ) -> Change:
         layout, document, votes = self.layout, self._document, self._votes
-        rows = [at for at, vote in enumerate(votes) if vote.item and vote.item.id == item.id]
+        rows = self._rows_of[item.id]
         own = [at for at in rows if plain_id(votes[at].annotator) == plain_id(annotator)]
         blank = [at for at in rows if not (votes[at].labels or votes[at].annotator)]
         at = next(iter([at for at in own if votes[at].labels] or own or blank), None)
@@ -343,6 +350,7 @@ class LabelFile:
             raise too_long(f"{self._data.source}, {item.place}")
         self._add_columns(row)
         document.append(row)
+        self._rows_of[item.id].append(len(self._votes))
         self._votes.append(self._vote(restored(row), item))
 
     def _encoded(self, cells: Cells, formats: Mapping[str, str]) -> Cells:
@@ -384,6 +392,7 @@ class LabelFile:
         if before is None:
             document.remove(at)
             del self._votes[at]
+            self._index()
         else:
             self._update(
                 at, {k: before.get(k) for k in {*before, *after} if before.get(k) != after.get(k)}

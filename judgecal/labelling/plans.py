@@ -31,10 +31,11 @@ class Rows:
     def __init__(self, votes: Sequence[Vote]) -> None:
         self.votes = votes
         self.labelled: defaultdict[str, list[Vote]] = defaultdict(list)
-        for vote in votes:
-            if vote.item and vote.labels:
+        given = [vote for vote in votes if vote.labels]
+        for vote in given:
+            if vote.item:
                 self.labelled[vote.item.id].append(vote)
-        self.elsewhere = len({v.id or id(v) for v in votes if v.labels and not v.item})
+        self.elsewhere = len({v.id or id(v) for v in given if not v.item})
         """How many labelled items are from other data."""
 
     def of(self, item: Item) -> Sequence[Vote]:
