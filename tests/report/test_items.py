@@ -189,7 +189,10 @@ def test_a_link_from_another_run_finds_nothing_and_shows_why(visit, tickets):
 
 def test_the_list_works_by_keyboard(visit, tickets):
     page = visit(tickets)
+    # The browser moves the focus before the page hears of the new address, and moves it again.
+    page.evaluate("addEventListener('hashchange', () => { document.title = 'followed' })")
     page.get_by_role("link", name="Items", exact=True).press("Enter")
+    expect(page).to_have_title("followed")
     expect(page.locator("#items")).to_be_focused()
     for key in ("Tab", *"curt"):
         page.keyboard.press(key)
