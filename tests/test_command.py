@@ -37,7 +37,8 @@ def test_the_worked_example_fails_with_its_kappa(tmp_path, server):
     assert done.returncode == 1
     assert "kappa 0.647 is under 0.70" in done.stdout
     assert "### Verdict: REVISE" in done.stdout
-    assert "Fail an answer that is wrong. Do not mark an output down" in done.stdout
+    assert "In 33 of 33 disagreements the judge erred both ways" in done.stdout
+    assert "output down" not in done.stdout
     assert not (tmp_path / "judgecal-results").exists()
 
 
