@@ -1,4 +1,4 @@
-"""Prints the drift table of docs/action.md: python -m benchmarks.drift"""
+"""Prints the drift table of docs/methods.md: python -m benchmarks.drift"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Prints the simulation tables of docs/slices.md: python -m benchmarks.slices_tables"""
+"""Prints the simulation tables of docs/methods.md: python -m benchmarks.slices_tables"""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""How often a criterion is called WORSE. For the table in docs/criteria.md:
+"""How often a criterion is called WORSE. For the table in docs/methods.md:
 
 python -m tests.criteria.simulations
 """

@@ -1,4 +1,4 @@
-"""Real judges' replies, from the public data sets credited in docs/replies.md."""
+"""Real judges' replies, from the public data sets credited in docs/methods.md."""
 
 import csv
 import json

@@ -121,7 +121,7 @@ def test_a_forecast_shows_the_price_and_the_whole_first_prompt():
 
 
 def test_the_manual_names_the_fields_of_report_json():
-    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "run-folder.md").read_text(encoding="utf-8")
     for model in (Report, Validation):
         for name, field in model.model_fields.items():
             assert f"`{field.alias or name}`" in manual

@@ -1,4 +1,4 @@
-"""The tests on slices against references, and quick runs of the simulations in docs/slices.md."""
+"""The tests on slices against references, and quick runs of the simulations in docs/methods.md."""
 
 import numpy as np
 import pytest
