@@ -55,7 +55,7 @@ def test_each_criterion_and_each_vote_has_its_first_label(caveats):
         | {"said": dict.fromkeys(["true", "kind"], row["said"] == "pass")}
         | {"earlier_label": json.dumps({"true": row["label"], "kind": row["said"]})}
         for row in judged(80, 20)
-        for who in ("Ann", "Bo")
+        for who in ("p1", "p2")
     ]
     said = caveats(rows, "--criteria=true,kind")
     assert "true: Kappa is 0.600 on the labels as first given" in said

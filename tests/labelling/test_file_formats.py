@@ -101,8 +101,8 @@ def test_only_the_label_is_added_and_undo_takes_it_back(name):
 def test_new_columns_change_no_other_row(name):
     file, items = opened(name, CHANGED[name][0])
     others = [row for row in cells(name) if row.get("id") != "q1"]
-    change = file.put(items[1], FAIL, annotator="Ann", note='=1\t"a"\r\nb', code="c")
-    assert [row for row in cells(name) if row.get("annotator") != "Ann"] == others
+    change = file.put(items[1], FAIL, annotator="p1", note='=1\t"a"\r\nb', code="c")
+    assert [row for row in cells(name) if row.get("annotator") != "p1"] == others
     [vote] = (each for each in opened(name)[0].votes() if each.annotator)
     assert (vote.item, vote.note, vote.code) == (items[1], '=1\t"a"\r\nb', "c")
     file.undo(change)
@@ -112,7 +112,7 @@ def test_new_columns_change_no_other_row(name):
 def test_undo_also_takes_back_the_empty_cells_before_a_new_column():
     before = CHANGED["blank.csv"][0]
     file, items = opened("l.csv", before)
-    changes = [file.put(items[0], PASS, annotator="Ann"), file.put(items[1], PASS, code="c")]
+    changes = [file.put(items[0], PASS, annotator="p1"), file.put(items[1], PASS, code="c")]
     for change in reversed(changes):
         file.undo(change)
     assert Path("l.csv").read_text() == before

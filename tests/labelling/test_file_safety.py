@@ -50,18 +50,18 @@ def labellers(name, people, count):
 
 
 def test_two_processes_keep_each_others_labels():
-    for process in labellers("l.csv", ["Ann", "Bob"], 40):
+    for process in labellers("l.csv", ["p1", "p2"], 40):
         process.communicate()
     votes = opened("l.csv", None, MANY)[0].votes()
     assert sorted((v.annotator, v.id) for v in votes) == sorted(
-        (who, each["id"]) for who in ("Ann", "Bob") for each in MANY[:40]
+        (who, each["id"]) for who in ("p1", "p2") for each in MANY[:40]
     )
     assert files() == ["data.jsonl", "judge.md", "l.csv"]
 
 
 @pytest.mark.parametrize("name", ["l.csv", "l.xlsx"])
 def test_a_kill_loses_no_label_that_was_confirmed(name):
-    [process] = labellers(name, ["Ann"], len(MANY))
+    [process] = labellers(name, ["p1"], len(MANY))
     confirmed = [process.stdout.readline().strip() for _ in range(30)]
     process.kill()
     confirmed += process.communicate()[0].split()

@@ -142,8 +142,8 @@ def label_all(labels, **given):
     loaded = load(labels, **given)
     file = LabelFile.of(loaded)
     for number, item in enumerate(loaded.data.items):
-        file.put(item, FAIL if number % 2 else PASS, annotator="Ann")
-        file.put(item, FAIL if number % 2 else PASS, annotator="Bob", note="Why")
+        file.put(item, FAIL if number % 2 else PASS, annotator="p1")
+        file.put(item, FAIL if number % 2 else PASS, annotator="p2", note="Why")
     assert not file.needs_data
 
 

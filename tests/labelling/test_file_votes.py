@@ -23,24 +23,24 @@ def test_each_person_has_a_row_beside_one_with_no_name(suffix):
     file, items = opened(f"l.{suffix}")
     file.put(items[0], PASS, code="")
     file.put(items[1], FAIL)
-    file.put(items[0], FAIL, annotator="Ann", note="Wrong year")
-    file.put(items[0], PASS, annotator="Bob")
+    file.put(items[0], FAIL, annotator="p1", note="Wrong year")
+    file.put(items[0], PASS, annotator="p2")
     _, labels = checked(f"l.{suffix}")
     assert labels.consensus == {"q0": "pass", "q1": "fail"}
-    assert (labels.annotators, labels.votes["q0"]) == (("Ann", "Bob"), ("fail", "pass"))
+    assert (labels.annotators, labels.votes["q0"]) == (("p1", "p2"), ("fail", "pass"))
     assert labels.notes == {"q0": "Wrong year"}
 
 
 def test_a_further_vote_keeps_the_columns_that_the_data_lacks():
     file, items = opened("l.csv", f"team,{HEAD}x,{Q0}pass\ny,{Q1}fail\n")
-    file.put(items[0], PASS, annotator="Ann")
+    file.put(items[0], PASS, annotator="p1")
     assert [item.fields["team"] for item in checked("l.csv")[0].items] == ["x", "y"]
 
 
 def test_a_further_vote_takes_nothing_from_the_first():
     file, items = opened("l.csv", f"{HEAD}{Q0}pass\n")
     file.put(items[0], FAIL, note="No source", corrects=True)
-    file.put(items[0], PASS, annotator="Ann")
+    file.put(items[0], PASS, annotator="p1")
     assert [(v.note, v.earlier) for v in file.votes()] == [("No source", PASS), ("", {})]
 
 
@@ -48,12 +48,12 @@ def test_a_blank_row_is_filled_and_keeps_its_code_unless_it_is_anothers():
     file, items = opened("l.csv")
     assert file.add_blank([(items[0], "c0"), (items[1], "c1")]) == 2
     assert file.add_blank([(items[0], "other")]) == 0
-    file.put(items[0], PASS, annotator="Ann", code="other")
-    file.put(items[0], FAIL, annotator="Bob", code="other")
+    file.put(items[0], PASS, annotator="p1", code="other")
+    file.put(items[0], FAIL, annotator="p2", code="other")
     assert [(v.id, v.annotator, v.labels, v.code) for v in opened("l.csv")[0].votes()] == [
-        ("q0", "Ann", PASS, "c0"),
+        ("q0", "p1", PASS, "c0"),
         ("q1", "", {}, "c1"),
-        ("q0", "Bob", FAIL, "c0"),
+        ("q0", "p2", FAIL, "c0"),
     ]
 
 

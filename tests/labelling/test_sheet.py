@@ -95,12 +95,12 @@ def test_neither_a_column_nor_the_order_shows_the_verdict():
 
 
 def test_a_workbook_offers_the_words_and_has_the_persons_name():
-    said = sheet(5, *RECORDED, "--annotator=Ann", "--pass-label=no", labels="l.xlsx")
+    said = sheet(5, *RECORDED, "--annotator=p1", "--pass-label=no", labels="l.xlsx")
     assert "type no (for pass) or yes (for fail)" in said
     page = openpyxl.load_workbook("l.xlsx").active
     [menu] = page.data_validations.dataValidation
     assert (menu.formula1, page["D1"].value, "D6" in menu) == ('"no,yes"', "label", True)
-    assert (page["E6"].value, page["C6"].alignment.wrap_text, page.max_row) == ("Ann", True, 6)
+    assert (page["E6"].value, page["C6"].alignment.wrap_text, page.max_row) == ("p1", True, 6)
 
 
 def test_it_says_what_to_type_for_scores_and_marks_utf8_for_excel():

@@ -53,7 +53,7 @@ def ticket(n):
         "id": f"t{n}",
         "input": "What is the refund\npolicy?" * (n < 30) + f" Question {n}.",
         "output": "Our policy is no refund." if n % 2 else "That is incorrect.",
-        **dict(zip(("ann", "bo", "cy"), votes, strict=True)),
+        **dict(zip(("p1", "p2", "p3"), votes, strict=True)),
         "said": "Hmm." if kind == 4 else "It quotes the refund policy. " * (n >= 195) + said,
         "label_note": "Too curt." * (n == 7),
         "language": "de" if n % 4 == 0 else "en",
@@ -61,7 +61,7 @@ def ticket(n):
 
 
 TICKETS = [ticket(n) for n in range(200)]
-VOTED = {"annotator_columns": "ann,bo,cy", "slice_by": "language"}
+VOTED = {"annotator_columns": "p1,p2,p3", "slice_by": "language"}
 
 
 @pytest.fixture(scope="module")
@@ -205,7 +205,7 @@ def test_the_list_works_by_keyboard(visit, tickets):
 
 def test_an_item_has_its_votes_and_its_note(visit, tickets):
     page = visit(tickets, "#items?id=t0")
-    expect(page.locator(".votes .fact")).to_have_text(["ann fail", "bo fail", "cy pass"])
+    expect(page.locator(".votes .fact")).to_have_text(["p1 fail", "p2 fail", "p3 pass"])
     expect(visit(tickets, "#items?show=has+a+note").locator(".note")).to_have_text("NoteToo curt.")
     tie = visit(tickets, "#items?id=t5")
     expect(tie.locator(".heading")).to_have_text("t5line 6annotators tieJudge pass")
