@@ -8,6 +8,7 @@ import re
 import secrets
 import zipfile
 import zlib
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,20 +38,25 @@ def upload(api: Api, folder: Path, identity: Identity) -> str:
         name = f"{name}-{secrets.token_hex(3)}"  # this run has the same step twice
         url = _call(api, "CreateArtifact", "signeduploadurl", name=name, version=4)
 
-    blob = _Blob(api, url)
-    with zipfile.ZipFile(blob, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for path in filter(Path.is_file, sorted(folder.rglob("*"))):
-            archive.write(path, path.relative_to(folder))
-    blob.commit()
+    with ThreadPoolExecutor(1) as sender:
+        blob = _Blob(api, url, sender)
+        with zipfile.ZipFile(blob, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+                archive.write(path, path.relative_to(folder))
+        blob.commit()
     size, checksum = str(blob.size), f"sha256:{blob.hash.hexdigest()}"
     return _call(api, "FinalizeArtifact", "artifactid", name=name, size=size, hash=checksum)
 
 
 class _Blob(io.RawIOBase):
-    """A file that is uploaded as it is written, so that it needs neither memory nor disk."""
+    """A file that is uploaded as it is written, so that it needs neither memory nor disk.
 
-    def __init__(self, api: Api, url: str) -> None:
-        self._api, self._url = api, url
+    `sender` puts one block while the next is being compressed.
+    """
+
+    def __init__(self, api: Api, url: str, sender: Executor) -> None:
+        self._api, self._url, self._sender = api, url, sender
+        self._sending: Future[None] | None = None
         self._unsent = bytearray()
         self._block_list = ""
         self.size, self.hash = 0, hashlib.sha256()
@@ -64,6 +70,7 @@ class _Blob(io.RawIOBase):
     def commit(self) -> None:
         if self._unsent:
             self._send_block()
+        self._wait()
         blocks = f"<BlockList>{self._block_list}</BlockList>"
         self._api.send(
             "PUT",
@@ -76,10 +83,18 @@ class _Blob(io.RawIOBase):
         content, self._unsent = bytes(self._unsent), bytearray()
         block = base64.b64encode(b"%012d" % self.size).decode()
         url = f"{self._url}&comp=block&blockid={quote(block, safe='')}"
-        self._api.send("PUT", url, content=content)
+        self._wait()
+        self._sending = self._sender.submit(self._put, url, content)
         self._block_list += f"<Latest>{block}</Latest>"
         self.size += len(content)
+
+    def _put(self, url: str, content: bytes) -> None:
+        self._api.send("PUT", url, content=content)
         self.hash.update(content)
+
+    def _wait(self) -> None:
+        if self._sending:
+            self._sending.result()
 
 
 def _call(api: Api, method: str, wanted: str, **fields: object) -> str:
