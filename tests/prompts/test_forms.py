@@ -150,7 +150,7 @@ def test_a_form_that_is_not_read_is_refused_by_name(name, text, form):
     ("text", "message"),
     [
         ("- role: user\n  content: {{output}}", "line 2: put a value that starts with a brace"),
-        ("---\nkind: binary\n---\n- role: user\n  content: A: b", "line 5: the file is not valid"),
+        ("---\nkind: binary\n---\n- role: user\n  content: A: b", "line 5 is not valid YAML"),
         ("- &a {role: user, content: x}\n- *a", "aliases and tags"),
         ("- role: user\n  content: !include a.txt", "aliases and tags"),
         ("- role: user\n  content: x\n  content: y", "given twice"),
