@@ -44,7 +44,10 @@ def refusal(path):
 CASES = {
     "rows.csv": (lambda: HEADER + "a,b,1\n" * (limits.MAX_ROWS + 1), "500,000 rows"),
     "rows.json": (lambda: "[" + "{}," * 5_000_000 + "{}]", "500,000 rows"),
-    "columns.csv": (lambda: ",".join(map(str, range(2001))) + "\n1,2\n", "2,000 columns"),
+    "columns.csv": (
+        lambda: ",".join(map(str, range(2001))) + "\n" + "x," * 2000 + "x",
+        "2,000 columns",
+    ),
     "item.csv": (lambda: f"{HEADER}a,{LONG},1\n", "line 2 is over the limit"),
     "quote.csv": (lambda: HEADER + 'a,"' + "x\n" * limits.MAX_ITEM, "line 2 is over the limit"),
     "item.jsonl": (lambda: f'{{}}\n{{"output": "{LONG}"}}', "line 2 is over the limit"),
