@@ -52,7 +52,7 @@ def weigh(draws: Draws, ids: Sequence[str]) -> tuple[Floats, Strata | None, Samp
         )
         known = min(known, round_.taken) if own.any() else 0
         for some, items in ((own, known), (earlier & ~own, round_.taken - known)):
-            sample.weights[some] += items / round_.pool_size / max(some.sum(), 1)
+            sample.weights[some] += items / round_.pool_size / max(int(some.sum()), 1)
         own |= rows
         earlier |= rows
         # A round that missed a stratum is biased, and is needed only until another misses none.

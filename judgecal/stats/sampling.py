@@ -42,7 +42,7 @@ def allocate(strata: Ints, gaps: Floats) -> Floats:
     on_changes = min(2 * float((gaps > 0).mean()), _MOST_ON_CHANGES)
     evenly = _EVENLY[on_changes > 0]
     shares: Floats = (1 - evenly - on_changes) * sizes / sizes.sum()
-    shares += evenly * np.where(scored, 1 / max(scored.sum(), 1), sizes / sizes.sum())
+    shares += evenly * np.where(scored, 1 / max(int(scored.sum()), 1), sizes / sizes.sum())
     if on_changes:
         shares += on_changes * changes / changes.sum()
     return shares / float(shares.sum())

@@ -34,7 +34,7 @@ def position_bias(paired: Paired) -> BiasResult | Untested:
     return BiasResult(
         mcnemar(tosses.more, tosses.fewer, tosses.design_effect),
         effect,
-        is_large=share >= LARGE_SLOT_SHARE,
+        is_large=bool(share >= LARGE_SLOT_SHARE),
         found=f"The judge favours the {slot} slot, with {share:.1%} of its picks: {counts}.",
         not_found=f"No slot is clearly favoured: {counts}; a gap of up to "
         f"{100 * farthest(effect):.0f} points could have been missed.",
